@@ -1,0 +1,1 @@
+"""Early-warning models for tokamaks and storage rings."""

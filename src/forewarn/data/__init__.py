@@ -1,0 +1,1 @@
+"""Users' files in, clocked and split slices out."""

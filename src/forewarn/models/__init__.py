@@ -1,0 +1,1 @@
+"""Fitting networks. Nothing here knows of files, MLflow or Hydra."""

@@ -1,0 +1,1 @@
+"""What ships: the whole chain from raw samples to an alarm."""

@@ -1,0 +1,1 @@
+"""Risks in, scores out, on NumPy and SciPy alone."""

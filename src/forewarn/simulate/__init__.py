@@ -1,0 +1,1 @@
+"""Simulated machines, for trying everything without private data."""

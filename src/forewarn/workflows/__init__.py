@@ -1,0 +1,1 @@
+"""The jobs that wire data, models, scores and tracking together."""
