@@ -1,0 +1,1 @@
+"""Readers for shot tables, logs and tables of runs."""

@@ -1,0 +1,37 @@
+"""What a user can tell the readers about a file."""
+
+from dataclasses import dataclass, field
+
+from forewarn.errors import ForewarnError, listed
+
+UNITS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
+CHOICES = {
+    "time_unit": tuple(UNITS_PER_SECOND),
+    "decimal": ("auto", "point", "comma"),
+    "encoding": ("utf-8", "utf-16", "latin-1"),
+    "slow_times": ("refuse", "accept"),
+}
+
+
+@dataclass
+class Layout:
+    columns: dict[str, str] = field(default_factory=dict)  # our name -> the file's name
+    time_unit: str = "s"  # of time and time_until_disrupt, and of epoch times
+    decimal: str = "auto"  # the decimal mark, for files whose "1,234" could be either
+    encoding: str = "utf-8"  # of text tables
+    date_format: str = ""  # strptime codes, for dates that do not start with the year
+    slow_times: str = "refuse"  # shots so slow that their seconds look like milliseconds
+
+    def __post_init__(self) -> None:
+        for option, choices in CHOICES.items():
+            if (value := getattr(self, option)) not in choices:
+                raise ForewarnError(f"{option} is {value!r}. Choose one of: {listed(choices)}.")
+
+
+def setting(option: str, value: str) -> str:
+    """An option as it is typed for training, and for the other commands."""
+    return f"dataset.{option}={value} (or --{option.replace('_', '-')} {value})"
+
+
+def column_setting(ours: str) -> str:
+    return f"+dataset.columns.{ours}=NAME (or --column {ours}=NAME)"
