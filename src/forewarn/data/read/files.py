@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -72,6 +73,12 @@ def check_size(files: Sequence[Path], source: Path) -> None:
             f"{source} takes {size / 1e9:,.0f} GB, and the limit is {MAX_BYTES / 1e9:,.0f} GB. "
             "Export fewer rows or columns."
         )
+
+
+def natural(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts shot 9 before shot 10."""
+    parts = re.split(r"([0-9]+)", name)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
 
 
 def progress(parts: Sequence[T], doing: str) -> Iterable[T]:

@@ -6,11 +6,15 @@ import re
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
+from forewarn.arrays import Bools
+from forewarn.data.read.cells import is_numeric
 from forewarn.data.read.files import check_size, data_files, progress
 from forewarn.data.read.layout import Layout
 from forewarn.data.read.table import Table, batch_rows, plain
@@ -71,6 +75,8 @@ def visit(
 
 
 def frame_table(frame: "pd.DataFrame", name: str = "The data frame") -> Table:
+    if frame.index.name is None and frame.index.dtype.kind == "M":
+        frame = frame.rename_axis("datetime")
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
 
@@ -108,14 +114,24 @@ def _parquet(path: Path) -> Iterator[Table]:
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path) as file:
-        header = file.schema_arrow.names
+        schema = file.schema_arrow
+        header = schema.names
+        numeric = {place for place, kind in enumerate(schema.types) if is_numeric(kind)}
+        sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
 
-        def batches(places: Sequence[int]) -> Iterator[list[pa.Array]]:
+        def batches(groups: list[int], places: Sequence[int]) -> Iterator[list[pa.Array]]:
             wanted = [header[place] for place in places]
-            for batch in file.iter_batches(batch_rows(len(places)), columns=wanted):
-                yield [batch.column(name) for name in wanted]
+            for group in groups:  # one at a time, or Arrow keeps all that it has read
+                for batch in file.iter_batches(batch_rows(len(places)), [group], wanted):
+                    columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+                    yield [columns[name] for name in wanted]
 
-        yield Table(str(path), header, batches, file.metadata.num_rows)
+        def narrow(rows: Bools) -> Table:
+            groups = np.unique(np.repeat(range(len(sizes)), sizes)[rows]).tolist()
+            return Table(str(path), header, partial(batches, groups))
+
+        every = partial(batches, list(range(len(sizes))))
+        yield Table(str(path), header, every, sum(sizes), numeric=numeric, narrow=narrow)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What a user can tell the readers about a file."""
 
+import shlex
 from dataclasses import dataclass, field
 
 from forewarn.errors import ForewarnError, listed
@@ -28,9 +29,10 @@ class Layout:
                 raise ForewarnError(f"{option} is {value!r}. Choose one of: {listed(choices)}.")
 
 
-def setting(option: str, value: str) -> str:
+def setting(option: str, value: str, quoted: bool = False) -> str:
     """An option as it is typed for training, and for the other commands."""
-    return f"dataset.{option}={value} (or --{option.replace('_', '-')} {value})"
+    override = f"\"dataset.{option}='{value}'\"" if quoted else f"dataset.{option}={value}"
+    return f"{override} (or --{option.replace('_', '-')} {shlex.quote(value)})"
 
 
 def column_setting(ours: str) -> str:

@@ -1,6 +1,5 @@
 """Reads a table of shots: `shot`, `time`, `time_until_disrupt` and signals, in any row order."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from forewarn.arrays import Floats
 from forewarn.data.read import formats
-from forewarn.data.read.files import progress
+from forewarn.data.read.files import natural, progress
 from forewarn.data.read.layout import Layout
 from forewarn.data.read.shot_rows import KEYS, LABEL, Rows
 from forewarn.data.read.shot_times import check_unit, event_times, seconds
@@ -67,14 +66,9 @@ def _signals(rows: Rows) -> tuple[str, ...]:
     return tuple(sorted(name for name in rows.tables_with if name not in rows.text))
 
 
-def _natural(name: str) -> tuple[list[str | int], str]:
-    parts = re.split(r"([0-9]+)", name)
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
-
-
 def _in_order(rows: Rows, signals: tuple[str, ...]) -> tuple[Shots, Floats]:
     """Empties `rows` block by block, so that the values are not held twice."""
-    ids = sorted(rows.ids, key=_natural)
+    ids = sorted(rows.ids, key=natural)
     rank = np.argsort([rows.ids[name] for name in ids]).astype(np.int32)
     shot = rank[np.concatenate([block.shot for block in rows.blocks])]
     time = np.concatenate([seconds(block.time, rows.layout) for block in rows.blocks])

@@ -1,11 +1,12 @@
 """What every file format is turned into: named columns, read a batch at a time."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+from forewarn.arrays import Bools
 from forewarn.data.read.layout import Layout, column_setting
 from forewarn.errors import ForewarnError, listed
 
@@ -21,6 +22,8 @@ class Table:
     rows: int | None = None  # where it is known without reading
     decimal_comma: bool = False
     notes: Sequence[str] = ()
+    numeric: Collection[int] = ()  # the columns known to hold numbers, without reading them
+    narrow: "Callable[[Bools], Table] | None" = None  # a quicker table that still has these rows
 
 
 def batch_rows(columns: int) -> int:
