@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 
 from forewarn.arrays import Bools, Floats, Ints
 from forewarn.data.read.layout import setting
+from forewarn.errors import ForewarnError
 
 # How NumPy, pandas, R, MATLAB, SQL and spreadsheets write "no value".
 EMPTY = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "\\n")
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_WHOLE_IDS = "Export the ids as integers or as text."
 _WHOLE_AS_FLOAT = re.compile(r"\d+[.,]0+|\d[.,]\d+[eE]\+?\d\d?")
 
 
@@ -57,8 +59,9 @@ def numbers(column: pa.Array, decimal_comma: bool = False) -> tuple[Floats, Bool
         return _floats(column), None
     if not is_text(column):
         return np.full(len(column), np.nan), _mask(column.is_valid())
-    if decimal_comma:  # a point then separates thousands or is a mistake, so it must not parse
-        column = pc.replace_substring(pc.replace_substring(column, ".", "_"), ",", ".")
+    if decimal_comma:  # a point that may separate thousands must not parse
+        column = pc.replace_substring_regex(column, r"\.(\d{3}([^\deE]|$))", r"_\1")
+        column = pc.replace_substring(column, ",", ".")
     try:
         return _floats(column), None
     except pa.ArrowInvalid:
@@ -88,26 +91,23 @@ def not_a_number(cell: object) -> str:
     return f"holds {text[:60]!r}, which is not a plain number. {remedy}"
 
 
-def names(column: pa.Array) -> tuple[list[str], Ints]:
-    """The distinct cells as text ("" where empty), and each row's place among them.
-
-    Raises ValueError where a number was stored with too few digits to be an id.
-    """
+def names(column: pa.Array, where: str) -> tuple[list[str], Ints]:
+    """The distinct cells as text ("" where empty), and each row's place among them."""
     encoded = pc.dictionary_encode(decoded(column), null_encoding="encode")
     cells = encoded.dictionary
     if cells.type == pa.float32() and (pc.max(pc.abs(cells)).as_py() or 0) > 2**24:
-        raise ValueError("is stored as float32, which loses the last digits")
-    return [_name(cell) for cell in cells.to_pylist()], encoded.indices.to_numpy()
+        raise ForewarnError(f"{where} is stored as float32, which loses digits. {_WHOLE_IDS}")
+    return [_name(cell, where) for cell in cells.to_pylist()], encoded.indices.to_numpy()
 
 
-def _name(cell: object) -> str:
+def _name(cell: object, where: str) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     text = str(cell).strip()
     if _WHOLE_AS_FLOAT.fullmatch(text):
         number = Decimal(text.replace(",", "."))
         if int(number.as_tuple().exponent) > 0:
-            raise ValueError(f"holds {text!r}, which has lost its last digits")
+            raise ForewarnError(f"{where} holds {text!r}, which has lost digits. {_WHOLE_IDS}")
         if number == int(number):
             return str(int(number))
     return "" if text.lower() in EMPTY else text

@@ -1,13 +1,17 @@
 """Finding data files, and naming their content as DVC does."""
 
+import bz2
+import gzip
 import hashlib
 import json
+import lzma
 import os
 import re
 import shlex
+import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, Any, TypeVar
 
 from tqdm import tqdm
 
@@ -75,6 +79,14 @@ def check_size(files: Sequence[Path], source: Path) -> None:
         )
 
 
+def open_unpacked(path: Path) -> IO[bytes]:
+    """The file's bytes, decompressed as its name says."""
+    if path.suffix.lower() == ".zip":
+        return _only_member(path)
+    openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+    return openers.get(path.suffix.lower(), open)(path, "rb")
+
+
 def natural(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts shot 9 before shot 10."""
     parts = re.split(r"([0-9]+)", name)
@@ -83,6 +95,16 @@ def natural(name: str) -> tuple[list[str | int], str]:
 
 def progress(parts: Sequence[T], doing: str) -> Iterable[T]:
     return tqdm(parts, desc=doing, delay=2, leave=False, disable=None)
+
+
+def _only_member(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+        if len(members) != 1:
+            raise ForewarnError(
+                f"{path} holds {len(members)} files. Unpack it and give the folder."
+            )
+        return archive.open(members[0])
 
 
 def _walk(folder: Path) -> Iterator[Path]:

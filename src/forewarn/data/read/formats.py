@@ -1,5 +1,6 @@
 """Each file format as a `Table`. A file's name says which format it has."""
 
+import io
 import lzma
 import math
 import re
@@ -15,7 +16,7 @@ import pyarrow as pa
 
 from forewarn.arrays import Bools
 from forewarn.data.read.cells import is_numeric
-from forewarn.data.read.files import check_size, data_files, progress
+from forewarn.data.read.files import check_size, data_files, open_unpacked, progress
 from forewarn.data.read.layout import Layout
 from forewarn.data.read.table import Table, batch_rows, plain
 from forewarn.data.read.text_format import open_text
@@ -170,7 +171,12 @@ def _group_table(name: str, group: Any, keys: Collection[str]) -> Table:
 def _sdds(path: Path) -> Table:
     import pysdds
 
-    columns = pysdds.read(path).columns
+    with open_unpacked(path) as stream:  # given a path, pysdds leaves a compressed file open
+        content = io.BufferedReader(io.BytesIO(stream.read()))
+    try:
+        columns = pysdds.read(content).columns
+    except Exception as error:  # a damaged file raises errors of any type
+        raise ValueError(f"not valid SDDS ({error})") from error
 
     def batches(places: Sequence[int]) -> Iterator[list[pa.Array]]:
         for page in zip(*(columns[place].data for place in places), strict=True):

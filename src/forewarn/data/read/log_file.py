@@ -36,6 +36,7 @@ class Contents:
     rows: int
     dropped: Counter[str]  # rows, by reason
     empty: set[str]  # channels seen to have no reading
+    notes: Sequence[str]
 
 
 def survey(table: Table, layout: Layout) -> tuple[Contents, Readings | None]:
@@ -55,7 +56,8 @@ def survey(table: Table, layout: Layout) -> tuple[Contents, Readings | None]:
 
     dropped: Counter[str] = Counter()
     numeric, text = np.zeros((2, len(scanned)), np.int64)
-    times, blocks = [np.empty(0)], [np.empty((len(scanned), 0), np.float32)]
+    times: list[Floats] = [np.empty(0)]
+    blocks = [np.empty((len(scanned), 0), np.float32)]
     keep = table.narrow is None  # Parquet is quick to read again
     held = 0
     wanted = [channels[name] for name in scanned]
@@ -74,8 +76,8 @@ def survey(table: Table, layout: Layout) -> tuple[Contents, Readings | None]:
                 f"{table.name}: a row has readings but nothing in column {time_name}. "
                 "Fill it in or remove the row."
             )
-        dropped["Rows with no time"] += int(untimed.sum())
-        dropped["Rows with channel-access errors"] += int((~good & ~untimed).sum())
+        dropped["Rows with no time, skipped"] += int(untimed.sum())
+        dropped["Rows with channel-access errors, skipped"] += int((~good & ~untimed).sum())
         times.append(time[good])
         held += block.nbytes
         if keep := keep and held <= HELD_BYTES:
@@ -87,11 +89,13 @@ def survey(table: Table, layout: Layout) -> tuple[Contents, Readings | None]:
             del channels[name]
     time = np.concatenate(times)
     distinct = np.unique(time)
-    dropped["Rows that repeat a time"] += len(time) - len(distinct)
+    dropped["Rows that repeat a time, merged"] += len(time) - len(distinct)
     first, last = (distinct[0], distinct[-1]) if len(time) else (np.inf, -np.inf)
     empty = {name for name, count in zip(scanned, numeric, strict=True) if not count}
     step = usual_step(distinct)
-    contents = Contents(channels, ignored, clock, first, last, step, len(time), +dropped, empty)
+    contents = Contents(
+        channels, ignored, clock, first, last, step, len(time), +dropped, empty, table.notes
+    )
     # A channel with stray text is left for `read_window`, which refuses it only if it is used.
     if not keep or (text[text <= numeric] > 0).any():
         return contents, None

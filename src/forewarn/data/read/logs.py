@@ -51,7 +51,7 @@ class _Piece:
             return _visit(self.source, layout, window)
         place = {name: index for index, name in enumerate(self.contents.channels)}
         rows = np.flatnonzero((start <= self.held.time) & (self.held.time <= end))
-        values = self.held.values[np.ix_([place[name] for name in names], rows)]
+        values = self.held.values[np.ix_(np.array([place[name] for name in names]), rows)]
         return [Readings(self.held.time[rows], values)] if rows.size else []
 
 
@@ -79,7 +79,7 @@ class Logs:
 
         loaded: dict[int, tuple[dict[str, int], list[Readings]]] = {}
         sources: dict[str, list[int]] = defaultdict(list)
-        size = 0
+        size = 0.0
         for number, piece in enumerate(progress(self._pieces, "Reading")):
             contents = piece.contents
             since = start - STALE_STEPS * contents.step  # an earlier reading may still be fresh
@@ -118,20 +118,23 @@ class Logs:
 
 def open_logs(source: "Path | pd.DataFrame", layout: Layout, skip: Collection[Path] = ()) -> Logs:
     """Find what the logs hold. `skip` names files in the folder that are not logs."""
-    sources: Sequence[Path | Table]
+    sources: list[Path | Table]
     if isinstance(source, Path):
-        sources, notes = formats.find_tables(source, ("sdds", "text", "parquet"), skip)
+        files, notes = formats.find_tables(source, ("sdds", "text", "parquet"), skip)
+        sources = [*files]
     else:
         sources, notes = [formats.frame_table(source)], []
     pieces, room = [], HELD_BYTES
     ignored: dict[str, str] = {}
     dropped: Counter[str] = Counter()
+    file: Path | Table
     for file in progress(sources, "Opening"):
         contents, held = _visit(file, layout, lambda table: survey(table, layout))
         room -= held.time.nbytes + held.values.nbytes if held else 0
         pieces.append(_Piece(file, contents, held if room >= 0 else None))
         ignored |= contents.ignored
         dropped += contents.dropped
+        notes += [note for note in contents.notes if note not in notes]
 
     # A column that holds words in one file and nothing in the next is no channel.
     words = {name for name, reason in ignored.items() if reason == "text"}
@@ -145,12 +148,12 @@ def open_logs(source: "Path | pd.DataFrame", layout: Layout, skip: Collection[Pa
     for name in sorted(filled):
         del ignored[name]
         notes.append(f"Channel {name} holds text in some files, and has no readings there.")
-    notes += [f"{reason}, left out: {count:,}." for reason, count in dropped.items()]
+    notes += [f"{reason}: {count:,}." for reason, count in dropped.items()]
     first = min(piece.contents.first for piece in pieces)
     last = max(piece.contents.last for piece in pieces)
     if not channels or first > last:
-        name = source if isinstance(source, Path) else "The data frame"
-        raise ForewarnError(f"{name} holds no readings. A log needs times and numeric channels.")
+        where = source if isinstance(source, Path) else "The data frame"
+        raise ForewarnError(f"{where} holds no readings. A log needs times and numeric channels.")
     return Logs(channels, ignored, notes, (float(first), float(last)), pieces, layout)
 
 

@@ -65,7 +65,9 @@ def _runs(table: Table, layout: Layout) -> list[Run]:
     count = len(columns["run"])
 
     def texts(name: str) -> list[str]:
-        distinct, rows = cells.names(columns.get(name, pa.nulls(count, pa.string())))
+        distinct, rows = cells.names(
+            columns.get(name, pa.nulls(count, pa.string())), f"{table.name}: column {name}"
+        )
         return [distinct[row] for row in rows]
 
     def times(names: list[str]) -> dict[str, list[float]]:

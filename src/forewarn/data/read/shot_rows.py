@@ -83,12 +83,7 @@ class Rows:
             )
 
     def _add_batch(self, table: Table, batch: dict[str, pa.Array], signals: list[str]) -> None:
-        try:
-            ids, shot = cells.names(batch["shot"])
-        except ValueError as error:
-            raise ForewarnError(
-                f"{table.name}: column shot {error}. Export the ids as integers or text."
-            ) from error
+        ids, shot = cells.names(batch["shot"], f"{table.name}: column shot")
 
         def column(name: str, dtype: DTypeLike) -> Floats:
             values, text = cells.numbers(batch[name], table.decimal_comma)

@@ -1,10 +1,12 @@
 """Timestamps and epoch times as seconds since 1970, UTC."""
 
 import warnings
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from forewarn.arrays import Floats
 from forewarn.data.read import cells
@@ -12,6 +14,8 @@ from forewarn.data.read.layout import UNITS_PER_SECOND, Layout, setting
 from forewarn.errors import ForewarnError
 
 _LATEST = 1e11  # s; the year 5138, or 1973 in milliseconds
+_STARTS_WITH_DATE = r"^\d{4}(\D\d\d?\D\d|\d{4})"
+_ENDS_WITH_ZONE = r"[T ]\d.*(Z|[+-]\d\d?(:?\d\d)?)$"
 _TICKS_PER_SECOND = {**UNITS_PER_SECOND, "ns": 1e9}
 
 
@@ -27,7 +31,13 @@ def epoch_seconds(column: pa.Array, layout: Layout, decimal_comma: bool, where: 
     if (huge := np.abs(seconds) > _LATEST).any():
         raise ForewarnError(
             f"{where} holds {values[huge][0]:.0f}, which is too large for seconds since 1970. "
-            f"Use seconds or timestamps; for logs in milliseconds, set {setting('time_unit', 'ms')}."
+            f"Use seconds or timestamps. For logs in ms, set {setting('time_unit', 'ms')}."
+        )
+    days = values[~np.isnan(values)]
+    if days.size and days.min() > 3e4 and days.max() < 6e4 and (days.round(3) != days).any():
+        raise ForewarnError(
+            f"{where} holds {days[0]}, which looks like a spreadsheet's count of days. "
+            "Format the column as yyyy-mm-dd hh:mm:ss and save the file again."
         )
     if column.type == pa.float32() and (np.abs(values) > 2**24).any():
         raise ForewarnError(
@@ -58,7 +68,13 @@ def _from_timestamps(column: pa.Array) -> Floats:
 def _from_text(texts: list[str], layout: Layout, where: str) -> Floats:
     from pandas.tseries.api import guess_datetime_format
 
-    standard = _parse(texts, "ISO8601")
+    standard = np.full(len(texts), np.nan)
+    dated, zoned = (
+        pc.match_substring_regex(pa.array(texts), pattern).to_numpy(zero_copy_only=False)
+        for pattern in (_STARTS_WITH_DATE, _ENDS_WITH_ZONE)
+    )
+    for rows in (dated & zoned, dated & ~zoned):  # or pandas 2 lends one row's zone to the next
+        standard[rows] = _parse(list(compress(texts, rows)), "ISO8601")
     if not np.isnan(standard).any():
         return standard
     example = texts[np.isnan(standard).argmax()]
