@@ -294,3 +294,12 @@ def test_measured_shots_are_the_same_in_every_format(real_data, tmp_path):
         other = read_shots(tmp_path / name, Layout()).shots
         for part in ("ids", "offsets", "event_time", "time", "values", "signals"):
             assert_array_equal(getattr(other, part), getattr(shots, part))
+
+
+def test_netcdf_packing_fill_values_and_a_scalar_text_id(tmp_path):
+    data = xr.Dataset({"x": ("time", [10.5, np.nan, 12.0]), "shot": "A7"}, {"time": [0, 0.1, 0.2]})
+    packed = {"dtype": "int16", "scale_factor": 0.5, "add_offset": 10.0, "_FillValue": -99}
+    data.to_netcdf(tmp_path / "a.nc", engine="h5netcdf", encoding={"x": packed})
+    shots = read_shots(tmp_path / "a.nc", Layout(), labelled=False).shots
+    assert (shots.ids.tolist(), shots.signals) == (["A7"], ("x",))
+    assert_array_equal(shots.column("x"), [10.5, np.nan, 12])

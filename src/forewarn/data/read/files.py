@@ -93,7 +93,7 @@ def natural(name: str) -> tuple[list[str | int], str]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
 
 
-def progress(parts: Sequence[T], doing: str) -> Iterable[T]:
+def progress(parts: Iterable[T], doing: str) -> Iterable[T]:
     return tqdm(parts, desc=doing, delay=2, leave=False, disable=None)
 
 

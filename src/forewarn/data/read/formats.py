@@ -2,14 +2,13 @@
 
 import io
 import lzma
-import math
 import re
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +17,8 @@ from forewarn.arrays import Bools
 from forewarn.data.read.cells import is_numeric
 from forewarn.data.read.files import check_size, data_files, open_unpacked, progress
 from forewarn.data.read.layout import Layout
-from forewarn.data.read.table import Table, batch_rows, plain
+from forewarn.data.read.netcdf_format import group_tables
+from forewarn.data.read.table import Table, batch_rows
 from forewarn.data.read.text_format import open_text
 from forewarn.errors import ForewarnError, listed
 
@@ -67,7 +67,10 @@ def visit(
         raise ForewarnError(f"Cannot read {path.suffix} files. Save {path} as CSV or Parquet.")
     with _blaming(path):
         if kind == "netcdf":
-            with _netcdf(path, keys) as tables:
+            import h5py
+
+            with h5py.File(path) as file:
+                tables = group_tables(file, str(path), keys)
                 return [use(table) for table in progress(tables, "Reading")]
         if kind == "sdds" and sdds:
             return [use(_sdds(path))]
@@ -133,39 +136,6 @@ def _parquet(path: Path) -> Iterator[Table]:
 
         every = partial(batches, list(range(len(sizes))))
         yield Table(str(path), header, every, sum(sizes), numeric=numeric, narrow=narrow)
-
-
-@contextmanager
-def _netcdf(path: Path, keys: Collection[str]) -> Iterator[list[Table]]:
-    import xarray as xr
-
-    groups = xr.open_groups(path, engine="h5netcdf", decode_times=False, decode_timedelta=False)
-    try:
-        yield [
-            _group_table(str(path) if name == "/" else f"{path}, group {name}", group, keys)
-            for name, group in groups.items()
-            if group.data_vars
-        ]
-    finally:
-        for group in groups.values():
-            group.close()
-
-
-def _group_table(name: str, group: Any, keys: Collection[str]) -> Table:
-    variables = group.variables
-    sizes: dict[str, int] = {}
-    for key in variables:
-        if plain(key) in keys:
-            sizes |= variables[key].sizes
-    header = [key for key in variables if not sizes or set(variables[key].dims) <= set(sizes)]
-    profiles = [key for key in variables if key not in header]
-
-    def batches(places: Sequence[int]) -> Iterator[list[pa.Array]]:
-        yield [pa.array(variables[header[at]].set_dims(sizes).values.ravel()) for at in places]
-
-    notes = [f"Variables with more than one value a row were left out: {listed(profiles)}."]
-    rows = math.prod(sizes.values())
-    return Table(name, header, batches, rows, notes=notes if profiles else [])
 
 
 def _sdds(path: Path) -> Table:

@@ -72,7 +72,7 @@ def _runs(table: Table, layout: Layout) -> list[Run]:
 
     def times(names: list[str]) -> dict[str, list[float]]:
         joined = pa.concat_arrays([columns[name] for name in names])
-        where = f"{table.name}: column {' or '.join(names)}"
+        where = f"{table.name}: one of {listed(names)}"
         seconds = epoch_seconds(joined, layout, table.decimal_comma, where)
         return dict(zip(names, seconds.reshape(len(names), count).tolist(), strict=True))
 
