@@ -1,0 +1,120 @@
+"""The ring paper's counts: which runs a threshold flags, how early, and where it points."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from forewarn.arrays import Bools, Floats
+from forewarn.data.magnets import half_sector_of
+from forewarn.data.read.runs import Run
+from forewarn.data.shots import Shots
+
+
+@dataclass(frozen=True)
+class Detection:
+    """What happened in one run."""
+
+    run: str
+    fault: bool
+    outcome: str  # detected, missed or early in a fault run; quiet or false alarm in a reference
+    first_row: int | None  # of the first flagged sample
+    warning: float  # s from it to the fault; NaN without either
+    duration: float
+    samples: int  # from the onset on, in a fault run that has one
+    flagged: int  # of those
+    alarms: int  # unbroken stretches of flagged samples
+
+
+def detections(slices: Shots, flagged: Bools, runs: Sequence[Run]) -> list[Detection]:
+    onsets = {run.name: run.onset for run in runs}
+    found = []
+    for name, span, event in zip(
+        slices.ids.tolist(), slices.spans(), slices.event_time, strict=True
+    ):
+        time, flags, fault = slices.time[span], flagged[span], not np.isnan(event)
+        counted = ~(time < onsets[name])
+        first = int(flags.argmax()) if flags.any() else None
+        if first is None:
+            outcome = "missed" if fault else "quiet"
+        else:
+            outcome = ("detected" if counted[first] else "early") if fault else "false alarm"
+        found.append(
+            Detection(
+                run=name,
+                fault=fault,
+                outcome=outcome,
+                first_row=None if first is None else span.start + first,
+                warning=np.nan if first is None else float(event - time[first]),
+                duration=float((event if fault else time[-1]) - time[0]),
+                samples=int(counted.sum()),
+                flagged=int((flags & counted).sum()),
+                alarms=int((np.diff(flags.astype(int), prepend=0) > 0).sum()),
+            )
+        )
+    return found
+
+
+def detection_counts(found: Sequence[Detection], tick: float) -> dict[str, float]:
+    faults = [run for run in found if run.fault]
+    references = [run for run in found if not run.fault]
+    counts: dict[str, float] = {"fault_runs": len(faults), "reference_runs": len(references)}
+    if faults:
+        warnings = [run.warning for run in faults if run.outcome == "detected"]
+        counts |= {
+            "runs_detected": len(warnings),
+            "runs_flagged_before_onset": sum(run.outcome == "early" for run in faults),
+            "fault_samples_flagged": _flagged_share(faults),
+            "first_indication_min": float(np.median(warnings)) / 60 if warnings else np.nan,
+        }
+    if references:
+        alarms = sum(run.alarms for run in references)
+        counts |= {
+            "reference_runs_flagged": sum(run.outcome == "false alarm" for run in references),
+            "reference_samples_flagged": _flagged_share(references),
+            "false_alarms_per_run": alarms / len(references),
+            "false_alarms_per_hour": alarms * 3600 / tick / sum(run.samples for run in references),
+        }
+    return counts
+
+
+def naming(
+    found: Sequence[Detection], scores: Floats, channels: Sequence[str], runs: Sequence[Run]
+) -> dict[str, float]:
+    """Of the detected faults, the share whose first alarm ranks the right place first or in three."""
+    failed = {run.name: run.magnet for run in runs}
+    places: dict[str, list[float]] = {"sector": [], "magnet": []}
+    sectors = set(map(half_sector_of, channels))
+    for run in found:
+        magnet = failed[run.run]
+        if run.outcome != "detected" or half_sector_of(magnet) not in sectors:
+            continue
+        ranked = [channels[index] for index in np.argsort(-scores[run.first_row], kind="stable")]
+        places["sector"].append(
+            list(dict.fromkeys(map(half_sector_of, ranked))).index(half_sector_of(magnet))
+        )
+        if set(channels) != sectors:
+            places["magnet"].append(ranked.index(magnet) if magnet in ranked else np.inf)
+    return {
+        f"{level}_top{top}": float(np.mean(np.array(ranks) < top))
+        for level, ranks in places.items()
+        for top in (1, 3)
+        if ranks
+    }
+
+
+def semi_supervised_threshold(
+    reference: Floats, share: float, slices: Shots, risk: Floats, runs: Sequence[Run]
+) -> float:
+    """The highest threshold that detects the most fault runs and flags at most `share` of `reference`."""
+    highest = np.sort(reference)[::-1][: int(share * len(reference)) + 1]
+    candidates = highest[np.unique(np.linspace(0, len(highest) - 1, 100).astype(int))]
+    detected = [
+        sum(run.outcome == "detected" for run in detections(slices, risk > threshold, runs))
+        for threshold in candidates
+    ]
+    return float(candidates[np.argmax(detected)])
+
+
+def _flagged_share(found: Sequence[Detection]) -> float:
+    return sum(run.flagged for run in found) / max(sum(run.samples for run in found), 1)

@@ -1,0 +1,56 @@
+"""What tuning and promotion try to improve."""
+
+from dataclasses import dataclass
+
+from forewarn.arrays import Ints
+from forewarn.durations import duration_name
+from forewarn.scoring.curves import roc, wtc
+from forewarn.scoring.records import Records
+from forewarn.scoring.scores import Scoring, auroc_name, mean_rmst_errors, once_each
+
+
+@dataclass(frozen=True)
+class Objective:
+    kind: str  # auroc, auwtc or rmst
+    warning_time: float = 0.0  # AUROC's
+
+    @property
+    def name(self) -> str:
+        return auroc_name(self.warning_time) if self.kind == "auroc" else self.kind
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.kind == "rmst" else 1
+
+    def alias(self, protocol: str) -> str:
+        goal = duration_name(self.warning_time) if self.kind == "auroc" else self.kind
+        return f"{'paper-' if protocol == 'paper' else ''}best-{goal}"
+
+    def value(self, records: Records, scoring: Scoring, counts: Ints) -> float | None:
+        """The score itself; None for the RMST error of a model that has no RMST."""
+        if self.kind == "auroc":
+            return roc(records, self.warning_time, scoring.protocol, counts).area()
+        if self.kind == "auwtc":
+            return 1e3 * wtc(records, scoring.cutoff, scoring.protocol, counts).area()
+        return rmst_objective(mean_rmst_errors(records, counts), scoring.protocol)
+
+    def rank(self, records: Records, scoring: Scoring) -> tuple[float, ...]:
+        """Sorts better models last. The entries after the first only break ties."""
+        counts = once_each(records)
+        value = self.value(records, scoring, counts)
+        if value is None:
+            raise ValueError("these records hold no RMST")
+        middle = sorted(scoring.warning_times)[len(scoring.warning_times) // 2]
+        return (
+            self.sign * value,
+            1e3 * wtc(records, scoring.cutoff, scoring.protocol, counts, trim=False).area(),
+            roc(records, middle, scoring.protocol, counts).area(),
+        )
+
+
+def rmst_objective(found: dict[str, float], protocol: str) -> float | None:
+    classes = ["disruptive"] if protocol == "paper" else ["disruptive", "stable"]
+    names = [f"rmst_error_{name}" for name in classes]
+    if not all(name in found for name in names):
+        return None
+    return sum(found[name] for name in names) / len(names)

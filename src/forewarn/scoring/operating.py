@@ -1,0 +1,81 @@
+"""The operating point: choosing a threshold, and what that threshold catches and costs."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv
+
+from forewarn.arrays import Floats
+from forewarn.scoring.records import Records
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A share of shots, with its exact (Clopper–Pearson) two-sided bounds."""
+
+    count: int
+    shots: int
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.1%} ({self.count} of {self.shots}; {self.low:.1%} to {self.high:.1%})"
+
+
+def rate(count: int, shots: int) -> Rate:
+    tail = (1 - CONFIDENCE) / 2
+    low = betaincinv(count, shots - count + 1, tail) if count else 0.0
+    high = betaincinv(count + 1, shots - count, 1 - tail) if count < shots else 1.0
+    return Rate(count, shots, count / shots, float(low), float(high))
+
+
+def verdict(true_positives: Rate, required_rate: float) -> str:
+    if true_positives.low >= required_rate:
+        return "met"
+    return "not met" if true_positives.high < required_rate else "too few shots to tell"
+
+
+def threshold_for_rate(stable_peaks: Floats, false_positive_rate: float) -> tuple[float, bool]:
+    """The ⌈(n + 1)(1 − α)⌉-th lowest peak, and whether there were enough shots for that rank."""
+    rank = math.ceil((len(stable_peaks) + 1) * (1 - false_positive_rate) - 1e-9)
+    enough = rank <= len(stable_peaks)
+    return float(np.sort(stable_peaks)[rank - 1 if enough else -1]), enough
+
+
+def threshold_for_cost(
+    records: Records, required: float, cost_ratio: float, disruption_rate: float
+) -> float:
+    """The threshold of least expected cost a shot; the highest, where several tie.
+
+    Any alarm costs one mitigation, and a disruption without a timely alarm costs `cost_ratio`.
+    """
+    peaks = records.peak_risks(required)
+    stable, disruptive = np.sort(peaks[~records.disruptive]), np.sort(peaks[records.disruptive])
+    # Between two stable peaks the lower serves best: it catches more at the same false alarms.
+    lowest = np.nextafter(records.risk.min(), -np.inf)
+    candidates = np.append(stable[np.isfinite(stable)][::-1], lowest)
+    false = 1 - np.searchsorted(stable, candidates, side="right") / len(stable)
+    missed = np.searchsorted(disruptive, candidates, side="right") / len(disruptive)
+    cost = disruption_rate * (1 + (cost_ratio - 1) * missed) + (1 - disruption_rate) * false
+    return float(candidates[np.argmin(cost)])
+
+
+def missed_shots(records: Records, threshold: float, required: float) -> list[str]:
+    return records.ids[records.disruptive & (records.peak_risks(required) <= threshold)].tolist()
+
+
+def false_alarm_shots(records: Records, threshold: float) -> list[str]:
+    return records.ids[~records.disruptive & (records.peak_risks() > threshold)].tolist()
+
+
+def true_positive_rate(records: Records, threshold: float, required: float) -> Rate:
+    shots = int(records.disruptive.sum())
+    return rate(shots - len(missed_shots(records, threshold, required)), shots)
+
+
+def false_positive_rate(records: Records, threshold: float) -> Rate:
+    return rate(len(false_alarm_shots(records, threshold)), int((~records.disruptive).sum()))

@@ -1,0 +1,105 @@
+"""Record highs of risk: all that a shot's first alarm depends on, at any threshold."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from forewarn.arrays import Bools, Floats, Ints, Texts
+from forewarn.data.shots import Shots
+
+# A warning that equals the required one but for float32 rounding is not longer than it.
+TIME_NOISE = 5e-6
+
+
+@dataclass(frozen=True)
+class Records:
+    """One model's evidence on a set of shots, enough for every score.
+
+    Thresholds are numbered: 0 lies below every risk, 1 to n are the n distinct risks, and n + 1
+    lies above them all. A record exceeds exactly the thresholds numbered below its `level`.
+    """
+
+    ids: Texts  # one a shot
+    disruptive: Bools  # one a shot
+    rmst_error: Floats  # one a shot; NaN without an RMST
+    shot: Ints  # one a record, like the next three, in order of shot and time
+    risk: Floats
+    level: Ints
+    warning: Floats  # NaN in stable shots
+    thresholds: int
+
+    def peak_levels(self, required: float = 0.0) -> Ints:
+        """Each shot's highest level; 0 if no slice of a disruptive shot leaves that warning."""
+        return self._peaks(self.level, required, lowest=0)
+
+    def peak_risks(self, required: float = 0.0) -> Floats:
+        return self._peaks(self.risk, required, lowest=-np.inf)
+
+    def _peaks(self, values: np.ndarray, required: float, lowest: float) -> np.ndarray:
+        in_time = ~(self.warning <= required + TIME_NOISE)
+        peaks = np.full(len(self.ids), lowest, dtype=values.dtype)
+        np.maximum.at(peaks, self.shot[in_time], values[in_time])
+        return peaks
+
+    def warnings_at(self, threshold: float) -> Floats:
+        """Each disruptive shot's warning time, 0 without an alarm."""
+        fired = (self.risk > threshold) & self.disruptive[self.shot]
+        warnings = np.zeros(len(self.ids))
+        np.maximum.at(warnings, self.shot[fired], self.warning[fired])
+        return warnings[self.disruptive]
+
+    @cached_property
+    def reigns(self) -> tuple[Ints, Ints, Ints, Floats]:
+        """Shot, first and past-the-last threshold, and warning, in order of warning.
+
+        A record of a disruptive shot is its first alarm for thresholds from the previous record's
+        level up to its own. Above a shot's peak the warning is 0.
+        """
+        first = np.where(np.diff(self.shot, prepend=-1) == 0, np.roll(self.level, 1), 0)
+        own = self.disruptive[self.shot]
+        shots = np.flatnonzero(self.disruptive)
+        silent = np.zeros(len(shots))
+        columns = (
+            np.concatenate([self.shot[own], shots]),
+            np.concatenate([first[own], self.peak_levels(-np.inf)[shots]]),
+            np.concatenate([self.level[own], np.full(len(shots), self.thresholds)]),
+            np.concatenate([self.warning[own], silent]),
+        )
+        order = np.argsort(columns[3], kind="stable")
+        return columns[0][order], columns[1][order], columns[2][order], columns[3][order]
+
+    def save(self, path: Path) -> None:
+        with path.open("wb") as file:
+            np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
+
+    @staticmethod
+    def load(path: Path) -> "Records":
+        with np.load(path) as saved:
+            return Records(**{**saved, "thresholds": int(saved["thresholds"])})
+
+
+def record_highs(shots: Shots, risk: Floats, rmst_error: Floats | None = None) -> Records:
+    """Reduce one risk a row of `shots` to its record highs."""
+    if not np.isfinite(risk).all():
+        raise ValueError("a risk is not finite")
+    highest_before = np.full(len(risk), -np.inf)
+    for span in shots.spans():
+        if span.stop - span.start > 1:
+            np.maximum.accumulate(
+                risk[span.start : span.stop - 1], out=highest_before[span.start + 1 : span.stop]
+            )
+    rows = np.flatnonzero(risk > highest_before)
+    shot = np.searchsorted(shots.offsets, rows, side="right") - 1
+    distinct = np.unique(risk)
+    return Records(
+        ids=shots.ids,
+        disruptive=shots.disruptive,
+        rmst_error=np.full(len(shots), np.nan) if rmst_error is None else rmst_error,
+        shot=shot,
+        risk=risk[rows].astype(np.float64),
+        level=np.searchsorted(distinct, risk[rows]) + 1,
+        warning=np.maximum(shots.event_time[shot] - shots.time[rows], 0.0),
+        thresholds=len(distinct) + 2,
+    )

@@ -1,0 +1,98 @@
+"""The named scores, their bootstrap, and what chance would score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forewarn.arrays import Bools, Floats, Ints
+from forewarn.data.shots import Shots
+from forewarn.durations import duration_name
+from forewarn.scoring.curves import roc, wtc
+from forewarn.scoring.records import TIME_NOISE, Records
+
+RESAMPLES = 50
+QUARTILES = {"q25": 25, "median": 50, "q75": 75}
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How shots are scored. Times are in seconds, and the defaults are a tokamak's."""
+
+    protocol: str = "causal"
+    warning_times: tuple[float, ...] = (0.01, 0.05, 0.1)
+    cutoff: float = 0.05  # the false-positive rate up to which AUWTC is integrated
+    rmst_limit: float = 1.0
+    rmst_window: float = 1.5
+
+
+def auroc_name(required: float) -> str:
+    return f"auroc_{duration_name(required)}"
+
+
+def once_each(records: Records) -> Ints:
+    return np.ones(len(records.ids), dtype=np.int64)
+
+
+def scores(records: Records, scoring: Scoring, counts: Ints | None = None) -> dict[str, float]:
+    """Every score that the shots allow: the curves need both classes, the errors an RMST."""
+    counts = once_each(records) if counts is None else counts
+    found = {}
+    if counts[records.disruptive].any() and counts[~records.disruptive].any():
+        for required in scoring.warning_times:
+            found[auroc_name(required)] = roc(records, required, scoring.protocol, counts).area()
+        found["auwtc_ms"] = 1e3 * wtc(records, scoring.cutoff, scoring.protocol, counts).area()
+    return found | mean_rmst_errors(records, counts)
+
+
+def mean_rmst_errors(records: Records, counts: Ints) -> dict[str, float]:
+    found = {}
+    for name, members in {"disruptive": records.disruptive, "stable": ~records.disruptive}.items():
+        counted = members & ~np.isnan(records.rmst_error) & (counts > 0)
+        if counted.any():
+            mean = records.rmst_error[counted] @ counts[counted] / counts[counted].sum()
+            found[f"rmst_error_{name}"] = float(mean)
+    return found
+
+
+def resamples(disruptive: Bools, count: int = RESAMPLES) -> Ints:
+    """How often each resample draws each shot. The same shots always get the same draws."""
+    generator = np.random.default_rng(0)
+    counts = np.zeros((count, len(disruptive)), dtype=np.int64)
+    for members in (disruptive, ~disruptive):
+        if size := int(members.sum()):
+            counts[:, members] = generator.multinomial(size, np.full(size, 1 / size), count)
+    return counts
+
+
+def can_bootstrap(disruptive: Bools) -> bool:
+    """Resampling a single shot would show a spread of zero."""
+    return bool(min(disruptive.sum(), (~disruptive).sum()) >= 2)
+
+
+def bootstrap(records: Records, scoring: Scoring) -> dict[str, Floats]:
+    """Each score's value in every resample; nothing where the shots are too few."""
+    if not can_bootstrap(records.disruptive):
+        return {}
+    drawn = [scores(records, scoring, counts) for counts in resamples(records.disruptive)]
+    return {name: np.array([row.get(name, np.nan) for row in drawn]) for name in drawn[0]}
+
+
+def quartiles(resampled: dict[str, Floats]) -> dict[str, float]:
+    return {
+        f"{name}/{label}": float(np.nanpercentile(values, percent))
+        for name, values in resampled.items()
+        for label, percent in QUARTILES.items()
+    }
+
+
+def chance_auroc(shots: Shots, required: float) -> float:
+    """The expected AUROC of independent random risks.
+
+    The peak of m draws beats the peak of n with probability m / (m + n), so short shots lose.
+    """
+    in_time = shots.time_to_event > required + TIME_NOISE
+    usable = np.bincount(shots.shot_of_row, in_time, len(shots))[shots.disruptive]
+    m, m_shots = np.unique(usable, return_counts=True)
+    n, n_shots = np.unique(shots.lengths[~shots.disruptive], return_counts=True)
+    wins = m[:, None] / np.maximum(m[:, None] + n, 1)
+    return float(m_shots @ wins @ n_shots / m_shots.sum() / n_shots.sum())
