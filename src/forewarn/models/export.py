@@ -1,0 +1,90 @@
+"""Networks as ONNX graphs, from `features` to `raw`.
+
+They are written straight from the weights, which takes milliseconds where the general exporters
+take seconds.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from forewarn.arrays import Floats, Ints
+
+Layer = tuple[Floats, Floats]  # weights (outputs × inputs) and biases
+
+
+class Tree(NamedTuple):
+    """Node 0 is the root. A feature at or below the threshold goes left."""
+
+    feature: Ints
+    threshold: Floats
+    left: Ints  # -1 at a leaf
+    right: Ints
+    value: Floats  # what a leaf adds to the output
+    output: int = 0
+
+
+def graph(nodes: Sequence[NodeProto], constants: dict[str, np.ndarray], inputs: int) -> bytes:
+    body = helper.make_graph(
+        nodes,
+        "network",
+        [helper.make_tensor_value_info("features", TensorProto.FLOAT, ["ticks", inputs])],
+        [helper.make_tensor_value_info("raw", TensorProto.FLOAT, ["ticks", "outputs"])],
+        [numpy_helper.from_array(value, name) for name, value in constants.items()],
+    )
+    # Fixed, old versions: a saved predictor must open in runtimes older and newer than ours.
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
+    return helper.make_model(body, opset_imports=opsets, ir_version=8).SerializeToString()
+
+
+def dense_nodes(
+    layers: Sequence[Layer], source: str = "features", result: str = "raw"
+) -> tuple[list[NodeProto], dict[str, np.ndarray]]:
+    """Linear layers with ReLU between them."""
+    nodes, constants = [], {}
+    for index, (weights, biases) in enumerate(layers):
+        if index:
+            nodes.append(helper.make_node("Relu", [source], [source := f"active{index}"]))
+        names = [f"weights{index}", f"biases{index}"]
+        constants |= {names[0]: np.float32(weights), names[1]: np.float32(biases)}
+        output = result if index == len(layers) - 1 else f"sum{index}"
+        nodes.append(helper.make_node("Gemm", [source, *names], [output], transB=1))
+        source = output
+    return nodes, {name: np.asarray(value) for name, value in constants.items()}
+
+
+def dense_graph(layers: Sequence[Layer]) -> bytes:
+    return graph(*dense_nodes(layers), inputs=layers[0][0].shape[1])
+
+
+def trees_node(trees: Sequence[Tree], base: Sequence[float], result: str = "raw") -> NodeProto:
+    """Each output is its `base` plus the sum of its trees."""
+    feature, threshold, left, right, value = map(np.concatenate, list(zip(*trees, strict=True))[:5])
+    sizes = [len(tree.left) for tree in trees]
+    tree = np.repeat(np.arange(len(trees)), sizes)
+    node = np.concatenate([np.arange(size) for size in sizes])
+    leaf = left < 0
+    # Rounding a threshold down leaves every float32 feature on the side that it was.
+    single = threshold.astype(np.float32)
+    single = np.where(single > threshold, np.nextafter(single, np.float32(-np.inf)), single)
+    return helper.make_node(
+        "TreeEnsembleRegressor",
+        ["features"],
+        [result],
+        domain="ai.onnx.ml",
+        n_targets=len(base),
+        base_values=[float(number) for number in base],
+        nodes_treeids=tree.tolist(),
+        nodes_nodeids=node.tolist(),
+        nodes_modes=np.where(leaf, "LEAF", "BRANCH_LEQ").tolist(),
+        nodes_featureids=np.where(leaf, 0, feature).tolist(),
+        nodes_values=single.tolist(),
+        nodes_truenodeids=np.where(leaf, 0, left).tolist(),
+        nodes_falsenodeids=np.where(leaf, 0, right).tolist(),
+        target_treeids=tree[leaf].tolist(),
+        target_nodeids=node[leaf].tolist(),
+        target_ids=np.repeat([tree.output for tree in trees], sizes)[leaf].tolist(),
+        target_weights=value[leaf].tolist(),
+    )

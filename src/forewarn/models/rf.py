@@ -1,0 +1,66 @@
+"""A random forest that tells whether a disruption comes within the class time."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from forewarn.arrays import Floats
+from forewarn.errors import FitError
+from forewarn.models.export import Tree, graph, trees_node
+from forewarn.models.task import Fit, Task
+from forewarn.predictor.piecewise import ClassProbability
+from forewarn.threads import thread_budget
+
+
+@dataclass(frozen=True, kw_only=True)
+class Params:
+    class_time: float
+    trees: int
+    leaf_size: int
+    split_features: float
+    criterion: Literal["gini", "entropy"]
+    most_leaves: int
+    slices_per_tree: int
+
+
+def fit(task: Task, params: Params) -> Fit:
+    examples = task.train
+    positive = examples.event & (examples.duration <= params.class_time * (1 + 1e-9))
+    if positive.all() or not positive.any():
+        raise FitError(
+            f"With a class time of {params.class_time:g} s every training slice is in one class. "
+            "Change model.class_time."
+        )
+    # The trees grow on the sample as it is, rich in disruptions. Given the weights, scikit-learn
+    # would draw by them and undo that.
+    forest = RandomForestClassifier(
+        params.trees,
+        criterion=params.criterion,
+        min_samples_leaf=params.leaf_size,
+        max_features=params.split_features,
+        max_leaf_nodes=params.most_leaves,
+        max_samples=min(params.slices_per_tree, len(examples)),
+        random_state=task.seed,
+        n_jobs=thread_budget(),
+    ).fit(examples.x, positive)
+
+    # The weights enter here, so that each leaf holds the rate among all slices.
+    trees = []
+    for estimator, leaves in zip(forest.estimators_, forest.apply(examples.x).T, strict=True):
+        nodes = estimator.tree_
+        total = np.bincount(leaves, examples.weight, nodes.node_count)
+        rate = np.bincount(leaves, examples.weight * positive, len(total)) / np.maximum(total, 1)
+        nodes.value[:, 0] = np.stack([1 - rate, rate], axis=1)
+        branches = (nodes.feature, nodes.threshold, nodes.children_left, nodes.children_right)
+        trees.append(Tree(*branches, value=rate / params.trees))
+
+    def network(features: Floats) -> Floats:
+        return forest.predict_proba(features)[:, 1:].astype(np.float32)
+
+    return Fit(
+        network,
+        lambda: graph([trees_node(trees, [0.0])], {}, forest.n_features_in_),
+        ClassProbability((0.0, task.limit), params.class_time),
+    )

@@ -1,0 +1,133 @@
+"""The one training loop of the torch models."""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from forewarn.arrays import Floats
+from forewarn.errors import FitError
+from forewarn.models.export import Layer
+from forewarn.models.task import Examples, Task
+from forewarn.predictor.chain import Network
+
+LEAST_STEPS = 25  # an epoch of little data repeats it, so that patience means the same
+AVERAGING = 0.04  # of each step in the running average of the weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    learning_rate: float
+    batch_size: int
+    weight_decay: float
+    epochs: int
+    patience: int
+
+
+class Batch(NamedTuple):
+    """Examples as tensors, longest duration first, as the Cox likelihood needs them."""
+
+    x: Tensor
+    duration: Tensor
+    event: Tensor
+    weight: Tensor
+
+    def take(self, rows: Tensor) -> "Batch":
+        return Batch(*(column.index_select(0, rows) for column in self))
+
+
+Loss = Callable[[Tensor, Batch], Tensor]
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def as_batch(examples: Examples) -> Batch:
+    ordered = examples.take(np.argsort(-examples.duration, kind="stable"))
+    columns = (ordered.x, ordered.duration, ordered.event, ordered.weight)
+    return Batch(*(torch.from_numpy(column).to(device(), torch.float32) for column in columns))
+
+
+def perceptron(widths: Sequence[int], seed: int) -> nn.Sequential:
+    torch.manual_seed(seed)
+    layers = [part for pair in pairwise(widths) for part in (nn.Linear(*pair), nn.ReLU())]
+    return nn.Sequential(*layers[:-1])
+
+
+def train(
+    network: nn.Module, loss: Loss, task: Task, settings: Training, judge: Loss | None = None
+) -> None:
+    """AdamW, until `judge` (by default the loss) stops falling on the validation examples.
+
+    What is judged and kept is a running average of the weights, which is far less noisy than the
+    weights themselves. `network` ends on the CPU with the best epoch's.
+    """
+    examples, validation = as_batch(task.train), as_batch(task.validation)
+    learner = copy.deepcopy(network.to(device()))
+    learning, averaged = list(learner.parameters()), list(network.parameters())
+    optimizer = torch.optim.AdamW(
+        learning, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+    )
+    generator = torch.Generator().manual_seed(task.seed)
+
+    def judged() -> float:
+        with torch.no_grad():
+            raw = torch.cat([network(part) for part in validation.x.split(4096)])
+            return float((judge or loss)(raw, validation))
+
+    untrained, best, best_state, waited, steps = judged(), math.inf, {}, 0, 0
+    for _ in range(settings.epochs):
+        losses = []
+        for rows in _epoch(len(examples.x), settings.batch_size, generator):
+            batch = examples.take(rows.to(examples.x.device))
+            optimizer.zero_grad()
+            value = loss(learner(batch.x), batch)
+            value.backward()
+            nn.utils.clip_grad_norm_(learning, 1.0, foreach=True)
+            optimizer.step()
+            steps += 1
+            with torch.no_grad():
+                for average, weights in zip(averaged, learning, strict=True):
+                    average.lerp_(weights, max(AVERAGING, 2 / (steps + 1)))
+            losses.append(value.detach())
+        training_loss, validation_loss = float(torch.stack(losses).mean()), judged()
+        if not math.isfinite(training_loss + validation_loss):
+            break
+        task.report(training_loss, validation_loss)
+        waited = 0 if validation_loss < best - 1e-3 * abs(validation_loss) else waited + 1
+        if validation_loss < best:
+            best, best_state = validation_loss, copy.deepcopy(network.state_dict())
+        if waited >= settings.patience:
+            break
+    if not (math.isfinite(training_loss) and best <= 100 * (abs(untrained) + 1)):
+        raise FitError("The fit diverged. Lower model.learning_rate.")
+    network.load_state_dict(best_state)
+    network.cpu()
+
+
+def _epoch(examples: int, batch_size: int, generator: torch.Generator) -> list[Tensor]:
+    batches: list[Tensor] = []
+    while len(batches) < LEAST_STEPS:
+        order = torch.randperm(examples, generator=generator)
+        batches += [rows.sort().values for rows in order.chunk(math.ceil(examples / batch_size))]
+    return batches
+
+
+def as_function(network: nn.Module) -> Network:
+    def forward(features: Floats) -> Floats:
+        with torch.no_grad():
+            return network(torch.from_numpy(features)).numpy()
+
+    return forward
+
+
+def layers_of(network: nn.Module) -> list[Layer]:
+    linear = (part for part in network.modules() if isinstance(part, nn.Linear))
+    return [(part.weight.detach().numpy(), part.bias.detach().numpy()) for part in linear]

@@ -1,0 +1,57 @@
+"""Which signals make a model fire. A signal is taken away by setting it to its training mean."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from forewarn.arrays import Floats
+from forewarn.data.clock import armed_stretches
+from forewarn.data.shots import Shots, offsets_of
+from forewarn.predictor.chain import Chain
+from forewarn.predictor.readout import AnomalyReadout
+
+ORDERS = 4  # in which the signals are added, each also reversed
+
+
+def contributions(chain: Chain, slices: Shots, row: int) -> dict[str, float]:
+    """Each signal's part in the risk at one row.
+
+    These are sampled Shapley values, which add up to that risk less the risk of an average shot.
+    A detector gives its own score for each channel.
+    """
+    stretches = armed_stretches(slices, chain.clocking.tick)
+    start = stretches[stretches.searchsorted(row, "right") - 1]
+    time, values = slices.time[start : row + 1], slices.values[start : row + 1]
+
+    def copies(variants: Floats) -> Shots:
+        count = len(variants)
+        ids, offsets = np.arange(count).astype(str), offsets_of([len(time)] * count)
+        flat = variants.reshape(-1, values.shape[1])
+        return Shots(
+            ids, offsets, np.full(count, np.nan), np.tile(time, count), flat, slices.signals
+        )
+
+    if isinstance(chain.readout, AnomalyReadout):
+        scores = chain.state(copies(values[None]))[-1]
+        return dict(zip(chain.readout.channels, scores.tolist(), strict=True))
+
+    signals = len(slices.signals)
+    generator = np.random.default_rng(0)
+    orders = [generator.permutation(signals) for _ in range(ORDERS)]
+    # The network need only see the ticks that the read-out and the hold time remember.
+    remembered = getattr(chain.readout, "fit_window", 0.0) + chain.hold + 2 * chain.clocking.tick
+    total = np.zeros(signals)
+    for place in orders + [signals - 1 - order for order in orders]:
+        present = place < np.arange(signals + 1)[:, None, None]
+        variants = copies(np.where(present, values, np.float32("nan")))
+        recent = variants.time >= time[-1] - remembered
+        ends = variants.keep_rows(recent)
+        state = chain.state(ends, chain.raw(variants, np.flatnonzero(recent)))
+        total += np.diff(chain.risk(ends, state)[ends.offsets[1:] - 1])[place]
+    return dict(zip(slices.signals, (total / (2 * ORDERS)).tolist(), strict=True))
+
+
+def without(slices: Shots, signal: str) -> Shots:
+    values = slices.values.copy()
+    values[:, slices.signals.index(signal)] = np.nan
+    return replace(slices, values=values)

@@ -1,0 +1,69 @@
+"""The read-out of Deep Survival Machines: a mixture of Weibull or log-normal lifetimes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from forewarn.arrays import Floats
+from forewarn.data.features import Stage
+from forewarn.predictor.readout import SurvivalReadout
+
+LARGEST_LOCATION = 40.0
+LARGEST_LOG_SPREAD = 3.0
+
+
+@dataclass(frozen=True)
+class Mixture(SurvivalReadout):
+    """The network gives k logits, k locations μ and k values of ln σ.
+
+    With z = (ln t − μ) / σ, a component's survival is exp(−e^z) (Weibull) or Φ(−z) (log-normal).
+    """
+
+    kind = "mixture"
+    family: str
+    limit: float
+    horizon: float
+
+    def start(self, tick: float) -> Stage:
+        return _weights_locations_spreads
+
+    def risk(self, state: Floats) -> Floats:
+        return (state[:, 0] * self._failed(state, math.log(self.horizon))).sum(axis=1)
+
+    def survival(self, state: Floats, times: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            failed = [(state[:, 0] * self._failed(state, log)).sum(axis=1) for log in np.log(times)]
+        return np.maximum(1 - np.stack(failed, axis=1), 0)
+
+    def rmst(self, state: Floats) -> Floats:
+        """T · S(T) plus the partial mean E[t; t < T], for each component in closed form."""
+        weight, location, spread = state[:, 0], state[:, 1], state[:, 2]
+        z = (math.log(self.limit) - location) / spread
+        if self.family == "weibull":
+            # The lower incomplete gamma function, which already holds the first term.
+            accrued = np.exp(np.minimum(z, 700))
+            share = special.gamma(1 + spread) * special.gammainc(spread, accrued)
+            mean = np.where(accrued > 1e-9, np.exp(location) * share, self.limit)
+        else:
+            partial = np.exp(location + spread**2 / 2 + special.log_ndtr(z - spread))
+            mean = self.limit * special.ndtr(-z) + partial
+        return (weight * mean).sum(axis=1)
+
+    def _failed(self, state: Floats, log_time: float) -> Floats:
+        z = (log_time - state[:, 1]) / state[:, 2]
+        if self.family == "weibull":
+            return -np.expm1(-np.exp(np.minimum(z, 700)))
+        return special.ndtr(z)
+
+
+_BOUNDS = np.array([np.inf, LARGEST_LOCATION, LARGEST_LOG_SPREAD])[:, None]
+
+
+def _weights_locations_spreads(raw: Floats) -> Floats:
+    state = np.minimum(np.maximum(raw.reshape(len(raw), 3, -1), -_BOUNDS), _BOUNDS)
+    odds = np.exp(state[:, 0] - state[:, 0].max(axis=1, keepdims=True))
+    state[:, 0] = odds / odds.sum(axis=1, keepdims=True)
+    state[:, 2] = np.exp(state[:, 2])
+    return state

@@ -1,0 +1,88 @@
+"""A predictor on disk: `predictor.json` and `network.onnx`. Neither holds code or a pickle."""
+
+import hashlib
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, get_args, get_type_hints
+
+import numpy as np
+
+from forewarn.arrays import Floats
+from forewarn.data.clock import Clocking
+from forewarn.data.features import Features
+from forewarn.data.scaling import Scaling
+from forewarn.errors import ForewarnError
+from forewarn.predictor.anomaly import Reconstruction
+from forewarn.predictor.chain import Chain
+from forewarn.predictor.mixture import Mixture
+from forewarn.predictor.piecewise import ClassProbability, Cox, DiscreteHazard
+from forewarn.predictor.predictor import Predictor
+from forewarn.predictor.runtime import OnnxNetwork
+
+FORMAT = 1
+READOUTS = (ClassProbability, Cox, DiscreteHazard, Mixture, Reconstruction)
+
+
+def save_predictor(predictor: Predictor, folder: Path) -> None:
+    chain = predictor.chain
+    description = {
+        "format": FORMAT,
+        "about": predictor.about,
+        "alarm": {"threshold": predictor.threshold, "hold": chain.hold},
+        "clocking": _plain(chain.clocking),
+        "scaling": _plain(chain.scaling),
+        "features": {"kind": chain.features.kind, **_plain(chain.features)},
+        "readout": {"kind": chain.readout.kind, **_plain(chain.readout)},
+        "network_sha256": hashlib.sha256(predictor.network.model).hexdigest(),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "network.onnx").write_bytes(predictor.network.model)
+    (folder / "predictor.json").write_text(json.dumps(description, indent=1, allow_nan=False))
+
+
+def load_predictor(folder: Path) -> Predictor:
+    try:
+        saved = json.loads((folder / "predictor.json").read_bytes())
+        if saved["format"] > FORMAT:
+            raise ForewarnError(
+                f"{folder} holds a predictor of format {saved['format']}, and this Forewarn reads "
+                f"formats up to {FORMAT}. Upgrade Forewarn."
+            )
+        model = (folder / "network.onnx").read_bytes()
+        if hashlib.sha256(model).hexdigest() != saved["network_sha256"]:
+            raise ValueError("network.onnx does not belong to predictor.json")
+        chain = Chain(
+            _built(Clocking, saved["clocking"]),
+            _built(Scaling, saved["scaling"]),
+            _built_by_kind(get_args(Features), saved["features"]),
+            OnnxNetwork(model),
+            _built_by_kind(READOUTS, saved["readout"]),
+            saved["alarm"]["hold"],
+        )
+        return Predictor(chain, saved["alarm"]["threshold"], saved["about"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise ForewarnError(
+            f"{folder} holds no whole predictor ({error}). Write one with `forewarn export`, "
+            "or give a URI such as models:/cmod@best-50ms."
+        ) from error
+
+
+def _plain(part: Any) -> dict[str, Any]:
+    values = {field.name: getattr(part, field.name) for field in fields(part)}
+    return {name: it.tolist() if isinstance(it, np.ndarray) else it for name, it in values.items()}
+
+
+def _built(kind: Any, values: dict[str, Any]) -> Any:
+    """JSON's lists become arrays or tuples, as the dataclass declares."""
+    types = get_type_hints(kind)
+    restored = {
+        name: (np.array(it) if types[name] == Floats else tuple(it)) if isinstance(it, list) else it
+        for name, it in values.items()
+    }
+    return kind(**restored)
+
+
+def _built_by_kind(kinds: tuple[Any, ...], values: dict[str, Any]) -> Any:
+    by_name = {kind.kind: kind for kind in kinds}
+    return _built(by_name[values.pop("kind")], values)
