@@ -1,0 +1,2 @@
+kind: auroc
+warning_time: ???  # such as 20ms

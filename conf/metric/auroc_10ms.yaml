@@ -1,0 +1,2 @@
+kind: auroc
+warning_time: 10ms

@@ -1,0 +1,6 @@
+# Random forest
+defaults:
+  - base/forest@_here_
+  - _self_
+
+name: rf

@@ -1,0 +1,2 @@
+name: all
+diagnostics: []  # none named: every signal

@@ -1,0 +1,2 @@
+name: efit
+diagnostics: [magnetics, equilibrium]

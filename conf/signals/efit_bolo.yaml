@@ -1,0 +1,2 @@
+name: efit_bolo
+diagnostics: [magnetics, equilibrium, bolometer]

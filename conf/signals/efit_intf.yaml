@@ -1,0 +1,2 @@
+name: efit_intf
+diagnostics: [magnetics, equilibrium, interferometer]

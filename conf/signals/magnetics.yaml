@@ -1,0 +1,2 @@
+name: magnetics
+diagnostics: [magnetics]

@@ -1,0 +1,2 @@
+# Train on the past and test on the future.
+method: chronological

@@ -1,0 +1,3 @@
+# Whole shots, by a hash of their ids, within each class.
+method: hash
+seed: 0

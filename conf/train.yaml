@@ -1,0 +1,51 @@
+defaults:
+  - _self_
+  - metric: auroc_50ms
+  - protocol: causal
+  - signals: all
+  - split: hash
+  - dataset: cmod_sim
+  - model: dsm
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: disabled
+  # Our defaults for the chosen launcher. Only hydra/env is read late enough to know which it is.
+  - override hydra/env: ../launcher/tuned/${hydra/launcher}
+
+seed: 0  # of the fit and the search; split.seed is apart
+fpr_cutoff: 0.05  # the false-positive rate up to which AUWTC is integrated
+metrics_file: null  # also write the scores here, as JSON
+
+tune:
+  trials: 20  # 0 fits the configured values once
+  worker: 1  # sweep it (tune.worker=1,2,3) for several workers on each study
+
+alarm:
+  false_positive_rate: 0.05  # the threshold's target, on validation shots
+  cost_ratio: null  # or the least cost: an unmitigated disruption over a mitigated one, e.g. 6,
+  disruption_rate: null  # with the share of shots that disrupt
+  rule: unsupervised  # for anomaly detectors on logs; or semi_supervised
+  flagged_share: 0.001  # of reference samples, at most, under semi_supervised
+  holds: [0]  # times for which the risk must stay above the threshold; validation picks one
+  required_tpr: 0.95  # the requirement that the verdict is about; this one is ITER's
+  required_warning: 30ms
+
+hydra:
+  run:
+    dir: .forewarn/hydra/${now:%Y%m%d-%H%M%S-%f}
+  sweep:
+    dir: ${hydra.run.dir}
+  job:
+    name: train
+    chdir: false
+  help:
+    template: |
+      Tune, score and register early-warning models.
+
+        forewarn train dataset=cmod dataset.path=shots.csv model=rf tune.trials=0
+        forewarn train -m model=dsm,dcph metric=auwtc
+
+      == Groups: choose with group=option, or sweep with -m group=one,other ==
+      $APP_CONFIG_GROUPS
+      == Keys: set with key=value ==
+      $CONFIG

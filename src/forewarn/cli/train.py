@@ -1,0 +1,154 @@
+"""`forewarn train` and `train.py`: Hydra runs the jobs, and a table of them ends the sweep."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+
+from forewarn.cli.compose import CONF, explain, quote_path, refuse_shadowed, to_config
+from forewarn.cli.failures import (
+    INTERRUPTED,
+    as_a_command,
+    describe,
+    show_messages,
+    sigterm_interrupts,
+)
+from forewarn.cli.slurm import following_slurm
+from forewarn.errors import ForewarnError
+from forewarn.tables import text_table
+from forewarn.workspace import own_folder, server_uri
+
+Outcome = dict[str, Any]
+
+
+def main() -> None:
+    with as_a_command(), sigterm_interrupts():
+        sys.argv[1:] = map(quote_path, sys.argv[1:])
+        _check_command(sys.argv[1:])
+        os.environ["HYDRA_FULL_ERROR"] = "1"  # so that its errors come here to be explained
+        # Jobs may run on other nodes, so they report through the workspace.
+        with tempfile.TemporaryDirectory(dir=own_folder("scratch")) as folder:
+            stopped = _sweep(Path(folder))
+            files = sorted(Path(folder).glob("*.json"), key=lambda file: int(file.stem))
+            outcomes = [json.loads(file.read_text()) for file in files]
+        if stopped and outcomes:
+            _mark_orphans()
+        _summarise(outcomes, stopped)
+
+
+def _sweep(folder: Path) -> BaseException | None:
+    """Run every job. Returns what stopped the sweep as a whole, if anything did."""
+
+    def job(composed: DictConfig) -> None:
+        from forewarn.cli.train import run_job  # by name, wherever the launcher sends this
+
+        run_job(composed, folder)
+
+    job.__module__ = "__main__"  # Hydra then takes the config's path for a folder
+    try:
+        with following_slurm():
+            hydra.main(str(CONF), "train", version_base="1.3")(job)()
+    except (HydraException, OmegaConfBaseException) as error:
+        return explain(error)
+    except (Exception, KeyboardInterrupt) as error:
+        return error
+    return None
+
+
+def run_job(composed: DictConfig, folder: Path) -> None:
+    """One job's failure is written down, and stops no other."""
+    show_messages()
+    runtime = HydraConfig.get()
+    overrides = list(runtime.overrides.task)
+    file = folder / f"{runtime.job.get('num', 0)}.json"
+    outcome: Outcome = {"job": overrides, "status": "killed"}
+    file.write_text(json.dumps(outcome))
+    try:
+        with sigterm_interrupts():
+            config = to_config(composed, overrides)
+            from forewarn.workflows.train import train
+
+            job, found_done = train(config)
+        scores = {k[4:]: v for k, v in job.metrics.items() if k.startswith("val/")}
+        outcome |= {
+            "status": "already done" if found_done else "finished",
+            "version": f"{job.dataset}/{job.version}",
+            "simulated": job.tags["simulated"] == "True",
+            "notes": job.tags.get("forewarn.notes", ""),
+            "scores": {
+                k: v for k, v in scores.items() if k.startswith(("auroc", "auwtc", "rmst_e"))
+            },
+        }
+    except Exception as error:
+        if (message := describe(error)) is None:
+            traceback.print_exc()
+        outcome |= {"status": "failed", "error": message or repr(error)}
+    file.write_text(json.dumps(outcome))
+
+
+def _check_command(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--config-dir", "-cd", type=Path)
+    if config_dir := parser.parse_known_args(arguments)[0].config_dir:
+        refuse_shadowed(config_dir)
+    on_slurm = any(argument.endswith("launcher=submitit_slurm") for argument in arguments)
+    if on_slurm and (server_uri() or "sqlite").startswith("sqlite"):
+        raise ForewarnError(
+            "Jobs on several nodes would corrupt the SQLite store. Start an MLflow server (see "
+            "docs/cluster.md) and set MLFLOW_TRACKING_URI, or use hydra/launcher=joblib."
+        )
+
+
+def _mark_orphans() -> None:
+    """A launcher that is interrupted kills its workers outright."""
+    from forewarn.tracking.runs import mark_orphans
+    from forewarn.tracking.store import open_store, store_exists
+
+    if store_exists():
+        mark_orphans(open_store())
+
+
+def _summarise(outcomes: list[Outcome], stopped: BaseException | None) -> None:
+    if any("scores" in outcome for outcome in outcomes):
+        shared = set.intersection(*(set(outcome["job"]) for outcome in outcomes))
+        rows = [
+            {"job": " ".join(part for part in outcome["job"] if part not in shared) or "-"}
+            | {key: outcome.get(key) for key in ("status", "version")}
+            | dict(
+                sorted(outcome.get("scores", {}).items(), key=lambda item: _column_order(item[0]))
+            )
+            for outcome in outcomes
+        ]
+        simulated = any(outcome.get("simulated") for outcome in outcomes)
+        print(f"\nValidation scores{' (simulated data)' * simulated}\n{text_table(rows)}")
+        for outcome in outcomes:
+            if outcome.get("notes"):
+                print(f"{outcome['version']}: {outcome['notes']}")
+    errors: dict[str, list[str]] = {}
+    for outcome in outcomes:
+        if "error" in outcome:
+            errors.setdefault(outcome["error"], []).append(" ".join(outcome["job"]))
+    for message, jobs in errors.items():
+        where = "" if len(jobs) == len(outcomes) else f" in {'; '.join(jobs)}"
+        print(f"Error{where}: {message}", file=sys.stderr)
+    if isinstance(stopped, KeyboardInterrupt):
+        print("Interrupted. Run the same command to go on from here.", file=sys.stderr)
+        sys.exit(INTERRUPTED)
+    if stopped:
+        raise ForewarnError(describe(stopped) or f"The sweep stopped: {stopped!r}") from stopped
+    if any("scores" not in outcome for outcome in outcomes):
+        sys.exit(1)
+
+
+def _column_order(score: str) -> tuple[str, int, str]:
+    return score[:5], len(score), score

@@ -1,0 +1,69 @@
+"""One look for every figure."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
+STYLE: Any = {
+    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.alpha": 0.25,
+    "font.size": 9,
+    "legend.fontsize": 8,
+    "legend.edgecolor": "none",
+    "pdf.fonttype": 42,
+    "savefig.dpi": 150,
+    "text.parse_math": False,  # users' names may hold a dollar sign
+}
+
+
+class TimeUnit(NamedTuple):
+    name: str
+    seconds: float
+
+
+def time_unit(typical_seconds: float) -> TimeUnit:
+    if typical_seconds >= 60:
+        return TimeUnit("min", 60.0)
+    return TimeUnit("s", 1.0) if typical_seconds >= 1 else TimeUnit("ms", 1e-3)
+
+
+def panels(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (5.2, 3.8), **options: Any
+) -> tuple[Figure, list[Axes]]:
+    figure = Figure(size, layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+def logarithmic(axes: Axes, which: str) -> None:
+    """With plain numbers, since mathematical text is off."""
+    axes.set(**{f"{which}scale": "log"})
+    axis: Axis = getattr(axes, f"{which}axis")
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def save_figure(
+    target: Path | IO[bytes],
+    caption: str,
+    draw: Callable[..., Figure],
+    *arguments: Any,
+    **options: Any,
+) -> None:
+    """Draw and save. The caption names the data, so that no figure travels without it."""
+    with matplotlib.rc_context(STYLE):
+        figure = draw(*arguments)
+        figure.suptitle(caption, fontsize=8, color="#555555", x=0.99, ha="right")
+        figure.savefig(target, **options)

@@ -1,0 +1,177 @@
+"""Registered versions and their aliases, and reading back what jobs logged."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.metadata import version as installed_version
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+
+from forewarn.errors import ForewarnError, listed
+from forewarn.tracking.runs import RunLog, every_page, existing_is_fine, search_runs
+
+JOB = "forewarn.job"
+MODEL = "model"  # the folder among a run's artifacts
+PREDICTOR = f"{MODEL}/data/predictor"
+# Forewarn itself is left out: no package index has it, and the name could be a stranger's there.
+REQUIREMENTS = ("duckdb", "numpy", "onnxruntime", "pandas", "pyarrow", "scipy", "tqdm")
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job's run, and its registered version if it got that far."""
+
+    client: MlflowClient = field(repr=False)
+    dataset: str
+    run_id: str
+    status: str
+    started: int  # ms since 1970
+    params: dict[str, str]
+    metrics: dict[str, float]
+    tags: dict[str, str]
+    version: int | None = None
+    aliases: tuple[str, ...] = ()
+    artifacts: str = ""
+
+    @contextmanager
+    def artifact(self, name: str) -> Iterator[Path]:
+        if Path(self.artifacts, name).exists():
+            yield Path(self.artifacts, name)
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(self.client.download_artifacts(self.run_id, name, folder))
+
+    def read_json(self, name: str) -> Any:
+        with self.artifact(name) as path:
+            return json.loads(path.read_bytes())
+
+
+def package_model(predictor: Path, artifacts: Path) -> None:
+    """Wrap a predictor's folder as an MLflow model, which holds no pickle."""
+    import mlflow.pyfunc
+
+    mlflow.pyfunc.save_model(
+        str(artifacts / MODEL),
+        loader_module="forewarn.predictor.pyfunc",
+        data_path=str(predictor),
+        pip_requirements=[f"{name}>={installed_version(name)}" for name in REQUIREMENTS],
+    )
+
+
+def register(run: RunLog, name: str, tags: Mapping[str, str], description: str) -> int:
+    """The last step of a job, and a single write: a job with a version has logged everything."""
+    with existing_is_fine():
+        run.client.create_registered_model(name)
+    source = f"{run.client.get_run(run.id).info.artifact_uri}/{MODEL}"
+    created = run.client.create_model_version(name, source, run.id, dict(tags), None, description)
+    return int(created.version)
+
+
+def completed_job(client: MlflowClient, dataset: str, key: str) -> Job | None:
+    """The job with this key, if it is registered. One that was killed just after is finished now."""
+    for version in client.search_model_versions(f"name = '{dataset}' AND tags.`{JOB}` = '{key}'"):
+        run = client.get_run(version.run_id)
+        if run.info.lifecycle_stage == "active":
+            if run.info.status != "FINISHED":
+                client.set_terminated(version.run_id)
+            return _job(client, dataset, run, int(version.version))
+    return None
+
+
+def dataset_names(client: MlflowClient) -> list[str]:
+    """The experiments that hold jobs."""
+    return sorted(
+        experiment.name
+        for experiment in every_page(client.search_experiments)
+        if client.search_runs([experiment.experiment_id], f"tags.`{JOB}` != ''", max_results=1)
+    )
+
+
+def newest_experiment(client: MlflowClient) -> str | None:
+    """The id of the one with the latest run."""
+    experiments = [found.experiment_id for found in every_page(client.search_experiments)]
+    latest = client.search_runs(experiments, max_results=1)
+    return latest[0].info.experiment_id if latest else None
+
+
+def jobs_of(client: MlflowClient, dataset: str) -> list[Job]:
+    """Newest first, finished or not."""
+    experiment = client.get_experiment_by_name(dataset)
+    runs = (
+        search_runs(client, [experiment.experiment_id], f"tags.`{JOB}` != ''") if experiment else []
+    )
+    if not runs:
+        known = dataset_names(client)
+        remedy = f"Choose one of: {listed(known)}." if known else "Train first."
+        raise ForewarnError(f"There are no runs of dataset '{dataset}'. {remedy}")
+    found = every_page(client.search_model_versions, f"name = '{dataset}'")
+    aliases = aliases_of(client, dataset) if found else {}
+    versions = [(int(version.version), version.run_id) for version in found]
+    return [
+        _job(
+            client, dataset, run, number, tuple(a for a, held in aliases.items() if held == number)
+        )
+        for run in runs
+        for number in [number for number, owner in versions if owner == run.info.run_id] or [None]
+    ]
+
+
+def aliases_of(client: MlflowClient, dataset: str) -> dict[str, int]:
+    aliases = client.get_registered_model(dataset).aliases
+    return {alias: int(aliases[alias]) for alias in sorted(aliases)}
+
+
+def alias_history(client: MlflowClient, dataset: str, alias: str) -> list[int]:
+    """The versions that held the alias, oldest first, ending with today's holder, if any.
+
+    A holder that a person set in the MLflow UI counts like any other.
+    """
+    model = client.get_registered_model(dataset)
+    history = json.loads(model.tags.get(f"history.{alias}", "[]"))
+    if alias in model.aliases and history[-1:] != [int(model.aliases[alias])]:
+        history.append(int(model.aliases[alias]))
+    return history
+
+
+def move_alias(
+    client: MlflowClient, dataset: str, alias: str, history: list[int], why: str
+) -> None:
+    """Give the alias to the last version of `history`."""
+    client.set_model_version_tag(dataset, str(history[-1]), f"promoted.{alias}", why)
+    client.set_registered_model_alias(dataset, alias, str(history[-1]))
+    client.set_registered_model_tag(dataset, f"history.{alias}", json.dumps(history[-200:]))
+
+
+@contextmanager
+def downloaded_model(client: MlflowClient, uri: str) -> Iterator[Path]:
+    """The predictor's folder behind a `models:/` or `runs:/` URI."""
+    from mlflow.artifacts import download_artifacts
+
+    store = client.tracking_uri
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            download_artifacts(uri, dst_path=folder, tracking_uri=store, registry_uri=store)
+        except MlflowException as error:
+            raise ForewarnError(
+                f"Cannot fetch {uri}: {error.message} `forewarn leaderboard` shows the versions "
+                "and aliases, and `forewarn promote` sets them."
+            ) from error
+        found = sorted(Path(folder).rglob("predictor.json"))
+        yield found[0].parent if found else Path(folder)
+
+
+def _job(
+    client: MlflowClient, dataset: str, run: Run, version: int | None, aliases: tuple[str, ...] = ()
+) -> Job:
+    info, data = run.info, run.data
+    logged = (data.params, data.metrics, data.tags)
+    return Job(
+        client, dataset, info.run_id, info.status, info.start_time, *logged,
+        version, aliases, info.artifact_uri,
+    )  # fmt: skip

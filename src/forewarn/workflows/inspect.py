@@ -1,0 +1,126 @@
+"""What training would make of a dataset."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from forewarn.config import Config
+from forewarn.data.prepared import Prepared
+from forewarn.data.split import class_counts
+from forewarn.durations import duration_text
+from forewarn.errors import ForewarnError, listed
+from forewarn.tables import text_table
+from forewarn.workflows.datasets import Source, locate, parts_of, prepare, split
+
+LEAKS = {"cadence": "Cadence", "missing": "Missing values", "column": "One column alone"}
+MOST_SIGNALS = 40  # in the text; the JSON has all
+
+
+def inspect(config: Config, shots: list[str], plot: Path) -> dict[str, Any]:
+    source = locate(config.dataset)
+    prepared = prepare(source, config.view)
+    report = data_report(config, source, prepared)
+    try:
+        split(prepared.slices, config)
+    except ForewarnError as error:
+        report["notes"] = [*report["notes"], f"Training would stop: {error}"]
+    if shots:
+        _plot(prepared, shots, plot, caption(source, config.protocol))
+    return report
+
+
+def caption(source: Source, protocol: str) -> str:
+    return f"{source.dataset.name}{' (simulated data)' * source.simulated}, {protocol} protocol"
+
+
+def data_report(config: Config, source: Source, prepared: Prepared) -> dict[str, Any]:
+    slices, clocking = prepared.slices, prepared.clocking
+    return {
+        "dataset": config.dataset.name,
+        "simulated": source.simulated,
+        "path": source.dataset.path,
+        "digest": source.digest,
+        "protocol": config.protocol,
+        "unit": config.dataset.unit,
+        "shots": len(slices),
+        "disruptive": int(slices.disruptive.sum()),
+        "slices": len(slices.time),
+        "signals": list(slices.signals),
+        "split": class_counts(slices.disruptive, parts_of(slices, config)) if len(slices) else {},
+        "tick": clocking.tick,
+        "gate": clocking.gate,
+        **prepared.account,
+    }
+
+
+def report_text(report: dict[str, Any]) -> str:
+    unit = report["unit"]
+    kind = "disruptive" if unit == "shot" else "with a fault"
+    lines = [
+        f"{report['dataset']}{' (simulated data)' * report['simulated']}: {report['path']}",
+        f"md5 {report['digest']}",
+        "",
+        f"Kept {report['shots']:,} {unit}s, {report['disruptive']:,} {kind}: "
+        f"{report['slices']:,} slices of {len(report['signals']):,} signals.",
+        *_by_reason(f"Dropped {unit}s", report["dropped"]),
+        f"Rows come every {duration_text(report['cadence'])}, and the {report['protocol']} clock "
+        f"ticks every {duration_text(report['tick'])}.",
+        *([f"Flattop is told by {report['gate']}."] if report["gate"] else []),
+        *report["notes"],
+        "",
+        text_table([{"split": name, **counts} for name, counts in report["split"].items()]),
+        "",
+    ]
+    coverage = sorted(report["coverage"].items(), key=lambda item: item[1])
+    rows = [{"signal": name, "rows filled": f"{share:.1%}"} for name, share in coverage]
+    lines.append(text_table(rows[: MOST_SIGNALS if len(rows) <= MOST_SIGNALS else 10]))
+    if len(rows) > MOST_SIGNALS:
+        lines.append(f"and {len(rows) - 10:,} more that are filled as well or better")
+    lines += [
+        f"{key.title()}: {listed(report[key], 20)}" for key in ("absent", "constant") if report[key]
+    ]
+    lines += [*_by_reason("Ignored columns", report["ignored"]), "", "Does it give the label away?"]
+    for kind, found in report["leaks"].items():
+        detail = f"AUROC {found['auroc']:.2f}, by {found['column']}"
+        lines.append(f"  {LEAKS[kind]}: {found['leaks']} ({detail})")
+    if not report["leaks"]:
+        lines.append("  That takes both classes to tell.")
+    return "\n".join(lines + [f"  {line}" for line in leak_advice(report).values()])
+
+
+def leak_advice(report: dict[str, Any]) -> dict[str, str]:
+    """What each leak that was found means for the scores."""
+    leaks = {kind: found for kind, found in report["leaks"].items() if found["leaks"] == "yes"}
+    advice = {
+        kind: f"{found['column']} tells the class by its {'gaps' if kind == 'missing' else 'values'}. "
+        f"Unless that is physics, leave it out with dataset.ignore=[{found['column']}]."
+        for kind, found in leaks.items()
+    }
+    if "cadence" in leaks:
+        advice["cadence"] = (
+            "Under protocol=paper a model can see the cadence, which flatters its scores."
+            if report["protocol"] == "paper"
+            else "The causal clock skips the extra rows, so no model sees the cadence."
+        )
+    return advice
+
+
+def _by_reason(title: str, reasons: dict[str, str]) -> list[str]:
+    names = defaultdict(list)
+    for name, reason in reasons.items():
+        names[reason].append(name)
+    return [f"{title} ({reason}): {listed(found, 12)}" for reason, found in names.items()]
+
+
+def _plot(prepared: Prepared, shots: list[str], path: Path, title: str) -> None:
+    from forewarn.plots.shots import signal_traces
+    from forewarn.plots.style import save_figure
+
+    for name in shots:
+        if name not in prepared.slices.ids:
+            why = prepared.account["dropped"].get(name, "it is not in the data")
+            raise ForewarnError(f"Cannot plot {name}: {why}. Try {listed(prepared.slices.ids, 3)}.")
+    chosen = prepared.slices.take(np.isin(prepared.slices.ids, shots))
+    save_figure(path, title, signal_traces, chosen, prepared.account["units"])

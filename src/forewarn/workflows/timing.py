@@ -1,0 +1,41 @@
+"""The ring paper's open question: can the time of a fault be predicted?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from forewarn.data.episodes import cut_at_onsets
+from forewarn.data.read.runs import Run
+from forewarn.data.shots import Shots
+from forewarn.scoring.rmst import ideal_rmst, rmst_errors
+from forewarn.scoring.scores import Scoring, can_bootstrap, resamples
+from forewarn.workflows.evaluate import Evaluation
+from forewarn.workflows.findings import Findings
+
+
+def assess_timing(
+    train: Shots, test: Evaluation, runs: Sequence[Run], scoring: Scoring, findings: Findings
+) -> None:
+    """Skill is the share of a constant guess's RMST error that the model removes.
+
+    The guess is the mean ideal RMST of the training slices.
+    """
+    episodes = cut_at_onsets(test.slices, runs)
+    guess = np.full(len(test.rmst), ideal_rmst(train, scoring.rmst_limit).mean())
+    model, constant = (
+        np.nan_to_num(rmst_errors(episodes, rmst, scoring)) * episodes.disruptive
+        for rmst in (test.rmst, guess)
+    )
+    if not constant.any():
+        return
+    skill = float(1 - model.sum() / constant.sum())
+    findings.add("test", {"timing_skill": skill})
+    answer = "too few fault runs to tell"
+    if can_bootstrap(episodes.disruptive):
+        counts = resamples(episodes.disruptive, 1000)
+        gains = counts @ (constant - model)
+        answer = "yes" if np.percentile(gains, 2.5) > 0 else "no"
+    findings.notes.append(
+        f"Does it time faults better than a constant guess? {answer.capitalize()} "
+        f"(skill {skill:.2f} on {episodes.disruptive.sum()} test fault runs)."
+    )
