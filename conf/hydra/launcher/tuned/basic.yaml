@@ -1,0 +1,1 @@
+# Hydra's own settings do.

@@ -1,0 +1,130 @@
+"""The commands that a user types, through a real Slurm, PostgreSQL and MLflow server."""
+
+import os
+import re
+import signal
+import subprocess
+from unittest.mock import patch
+
+import pandas as pd
+import pytest
+import requests
+
+import forewarn
+from cluster import services
+from cluster.services import background, base_environment, output, wait_until
+from forewarn.tracking.registry import jobs_of
+from forewarn.tracking.store import open_store
+
+TRAIN = ["forewarn", "train", "-m", "dataset.shots=150"]
+SLURM = [*TRAIN, "hydra/launcher=submitit_slurm"]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """This process's environment leads to the services, as a user's shell would."""
+    with (
+        services.slurm() as slurm,
+        services.postgres() as database,
+        services.mlflow_server(database) as server,
+        patch.dict(os.environ, base_environment() | slurm | server, clear=True),
+    ):
+        yield open_store()
+
+
+@pytest.fixture(autouse=True)
+def workspace(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*command, code=0):
+    done = subprocess.run(command, text=True, capture_output=True, timeout=240)
+    assert done.returncode == code, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def runs(client, dataset):
+    """The jobs' runs, and their trials'."""
+    experiment = client.get_experiment_by_name(dataset)
+    found = client.search_runs([experiment.experiment_id]) if experiment else []
+    trials = [each for each in found if "mlflow.parentRunId" in each.data.tags]
+    return [each for each in found if "mlflow.parentRunId" not in each.data.tags], trials
+
+
+def queue():
+    return output(["squeue", "--array", "--noheader", "--format=%i"], os.environ).split()
+
+
+def test_a_sweep_is_promoted_and_loaded_by_its_alias(cluster, tmp_path):
+    printed = run(*SLURM, "model=cph,rf", "tune.trials=2")
+    assert "sacct" not in printed
+    assert len(list(tmp_path.glob(".forewarn/hydra/*/.submitit/*/*_result.pkl"))) == 2
+    jobs = jobs_of(cluster, "cmod_sim")
+    assert sorted((job.status, job.version) for job in jobs) == [("FINISHED", 1), ("FINISHED", 2)]
+    assert all(job.artifacts.startswith("mlflow-artifacts:") for job in jobs)
+    assert not (tmp_path / "mlflow.db").exists()
+
+    run("forewarn", "promote", "cmod_sim")
+    [best] = [job for job in jobs_of(cluster, "cmod_sim") if "best-50ms" in job.aliases]
+    assert best.metrics["val/auroc_50ms"] == max(job.metrics["val/auroc_50ms"] for job in jobs)
+    [file] = tmp_path.glob("data/*.parquet")
+    predictor = forewarn.load("models:/cmod_sim@best-50ms")
+    assert best.run_id in predictor.about.values()
+    predicted = predictor.predict(pd.read_parquet(file))
+    assert predicted["risk"].between(0, 1).all()
+    assert 0 < predicted["alarm"].mean() < 1
+
+
+def test_two_workers_share_one_study(cluster, tmp_path):
+    run(*SLURM, "dataset.name=shared", "model=rf", "tune.trials=6", "tune.worker=1,2")
+    [job], trials = runs(cluster, "shared")
+    assert (job.info.status, len(trials)) == ("FINISHED", 6)
+    assert len(cluster.search_model_versions("name = 'shared'")) == 1
+    [journal] = tmp_path.glob(".forewarn/studies/*/journal.log")
+    assert len(set(re.findall(r'"worker": ?"(\w+)"', journal.read_text()))) == 2
+
+
+def test_scancel_kills_one_run_and_ctrl_c_the_rest(cluster, tmp_path):
+    def statuses():
+        return sorted(job.info.status for job in runs(cluster, "cancelled")[0])
+
+    command = [*SLURM, "dataset.name=cancelled", "model=rf", "seed=1,2", "tune.trials=1000"]
+    with background(command, tmp_path / "log") as sweep:
+        wait_until(lambda: statuses() == ["RUNNING", "RUNNING"], "both jobs to start")
+        run("scancel", min(queue()))
+        wait_until(lambda: statuses() == ["KILLED", "RUNNING"], "one run to be killed")
+        sweep.send_signal(signal.SIGINT)
+        assert sweep.wait(60) == 130
+    wait_until(lambda: not queue(), "the other job to end")
+    assert statuses() == ["KILLED", "KILLED"]
+
+
+def test_a_job_cancelled_in_the_queue_ends_the_wait_and_stops_no_other(cluster, tmp_path):
+    held = "+hydra.launcher.additional_parameters.hold=true"
+    command = [*SLURM, held, "dataset.name=held", "model=rf", "seed=1,2", "tune.trials=0"]
+    with background(command, tmp_path / "log") as sweep:
+        first, second = sorted(wait_until(queue, "the jobs to be queued"))
+        run("scancel", first)
+        run("scontrol", "release", second)
+        assert sweep.wait(120) == 1
+    assert "was cancelled" in (tmp_path / "log").read_text()
+    assert [job.status for job in jobs_of(cluster, "held")] == ["FINISHED"]
+
+
+def test_slurm_is_refused_the_embedded_store(tmp_path, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    assert "set MLFLOW_TRACKING_URI" in run(*SLURM, code=1)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_request_that_slurm_refuses_is_explained():
+    printed = run(*SLURM, "hydra.launcher.partition=absent", code=1)
+    assert "Slurm refused" in printed
+    assert "invalid partition" in printed
+
+
+@pytest.mark.parametrize("account", [None, ("admin", "password1234")])
+def test_the_server_wants_a_password(cluster, account):
+    for path in "mlflow/experiments/get?experiment_id=0", "mlflow-artifacts/artifacts":
+        answer = requests.get(f"{cluster.tracking_uri}/api/2.0/{path}", auth=account)
+        assert answer.status_code == 401
