@@ -9,10 +9,10 @@ from unittest.mock import patch
 import pandas as pd
 import pytest
 import requests
-
-import forewarn
 from cluster import services
 from cluster.services import background, base_environment, output, wait_until
+
+import forewarn
 from forewarn.tracking.registry import jobs_of
 from forewarn.tracking.store import open_store
 
