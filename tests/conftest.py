@@ -1,7 +1,21 @@
+import contextlib
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+
+# Tests run side by side, and must never write to a store of the user's.
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["DVC_NO_ANALYTICS"] = "1"
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+
+from hypothesis import settings
+
+import forewarn.tracking  # noqa: F401  (turns MLflow's telemetry off before anything imports it)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +24,22 @@ def real_data():
     if not folder:
         pytest.skip("set FOREWARN_TEST_DATA to the folder of measured data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Creating MLflow's database takes seconds, so workspaces start from a copy."""
+    from forewarn.tracking.store import open_store
+
+    folder = tmp_path_factory.mktemp("template")
+    with contextlib.chdir(folder):
+        open_store(create=True)
+    return folder / "mlflow.db"
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch, empty_store):
+    """The current folder, with an empty store."""
+    shutil.copy(empty_store, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -13,6 +13,8 @@ from forewarn.models.task import Fit, Task
 from forewarn.predictor.piecewise import ClassProbability
 from forewarn.threads import thread_budget
 
+LEVELS = 8  # for each e-fold of a feature's distance from its median
+
 
 @dataclass(frozen=True, kw_only=True)
 class Params:
@@ -33,6 +35,16 @@ def fit(task: Task, params: Params) -> Fit:
             f"With a class time of {params.class_time:g} s every training slice is in one class. "
             "Change model.class_time."
         )
+    # Sorting is most of the cost, and is far quicker on few distinct values. The levels are
+    # finest in the bulk of a feature and still resolve its tails.
+    low, middle, high = np.percentile(
+        examples.x[:: len(examples) // 4000 + 1], [10, 50, 90], axis=0
+    )
+    spread = np.where(high > low, high - low, 1.0) / 4
+    levels = np.empty_like(examples.x, order="F")
+    for index, column in enumerate(examples.x.T):
+        levels[:, index] = np.rint(LEVELS * np.arcsinh((column - middle[index]) / spread[index]))
+
     # The trees grow on the sample as it is, rich in disruptions. Given the weights, scikit-learn
     # would draw by them and undo that.
     forest = RandomForestClassifier(
@@ -44,7 +56,10 @@ def fit(task: Task, params: Params) -> Fit:
         max_samples=min(params.slices_per_tree, len(examples)),
         random_state=task.seed,
         n_jobs=thread_budget(),
-    ).fit(examples.x, positive)
+    ).fit(levels, positive)
+    for estimator in forest.estimators_:
+        feature, threshold = estimator.tree_.feature.clip(0), estimator.tree_.threshold
+        threshold[:] = middle[feature] + spread[feature] * np.sinh(threshold / LEVELS)
 
     # The weights enter here, so that each leaf holds the rate among all slices.
     trees = []
