@@ -15,7 +15,7 @@ from forewarn.predictor.chain import RMST_BATCH, Chain
 from forewarn.predictor.readout import SurvivalReadout
 from forewarn.scoring.calibration import calibration
 from forewarn.scoring.records import Records
-from forewarn.scoring.rmst import rmst_jitter
+from forewarn.scoring.rmst import ideal_rmst, rmst_jitter
 from forewarn.scoring.scores import Scoring, auroc_name, bootstrap, chance_auroc, quartiles, scores
 from forewarn.workflows.alarm import choose_threshold, mistakes, operating_metrics, operating_point
 from forewarn.workflows.assess_detector import assess_detector
@@ -23,6 +23,9 @@ from forewarn.workflows.evaluate import Evaluation, evaluate, objective_of, scor
 from forewarn.workflows.findings import Findings
 from forewarn.workflows.importance import importance
 from forewarn.workflows.timing import assess_timing
+from forewarn.workspace import fingerprint
+
+RMST_EXAMPLES = "records/rmst_examples.json"
 
 
 def assess(
@@ -69,6 +72,7 @@ def assess(
     if isinstance(chain.readout, SurvivalReadout):
         _probabilities(chain.readout, test, scoring, findings)
         findings.plot("rmst_traces", shots.rmst_traces, test.slices, test.rmst, scoring)
+        findings.json(RMST_EXAMPLES, _rmst_examples(test, scoring.rmst_limit))
         if runs:
             assess_timing(parts["train"], test, runs, scoring, findings)
     return threshold, point
@@ -106,3 +110,16 @@ def _probabilities(
         findings.add("test", {name: result.brier})
         findings.add("chance", {name: result.base_rate_brier})
     findings.plot("reliability", diagnostics.reliability, found)
+
+
+def _rmst_examples(test: Evaluation, limit: float) -> list[dict[str, Any]]:
+    """Two shots of each class, drawn by a hash of their ids, so that every model has the same."""
+    slices = test.slices
+    ideal, spans, ids = ideal_rmst(slices, limit), list(slices.spans()), slices.ids.tolist()
+    series = {"time": slices.time, "ideal": ideal, "rmst": test.rmst}
+    return [
+        {"shot": ids[index], "disruptive": bool(slices.disruptive[index])}
+        | {name: values[spans[index]].tolist() for name, values in series.items()}
+        for members in (slices.disruptive, ~slices.disruptive)
+        for index in sorted(np.flatnonzero(members), key=lambda it: fingerprint(ids[it]))[:2]
+    ]
