@@ -26,20 +26,22 @@ from forewarn.cli.failures import (
 from forewarn.cli.slurm import following_slurm
 from forewarn.errors import ForewarnError
 from forewarn.tables import text_table
-from forewarn.workspace import own_folder, server_uri
+from forewarn.workspace import own_folder, server_uri, whole_or_nothing
 
 Outcome = dict[str, Any]
 
 
 def main() -> None:
     with as_a_command(), sigterm_interrupts():
-        sys.argv[1:] = map(quote_path, sys.argv[1:])
+        # Hydra refuses a -m that stands between two overrides.
+        words = sorted(sys.argv[1:], key=lambda word: word not in ("-m", "--multirun"))
+        sys.argv[1:] = map(quote_path, words)
         _check_command(sys.argv[1:])
         os.environ["HYDRA_FULL_ERROR"] = "1"  # so that its errors come here to be explained
         # Jobs may run on other nodes, so they report through the workspace.
         with tempfile.TemporaryDirectory(dir=own_folder("scratch")) as folder:
             stopped = _sweep(Path(folder))
-            files = sorted(Path(folder).glob("*.json"), key=lambda file: int(file.stem))
+            files = sorted(Path(folder).glob("[0-9]*.json"), key=lambda file: int(file.stem))
             outcomes = [json.loads(file.read_text()) for file in files]
         if stopped and outcomes:
             _mark_orphans()
@@ -72,7 +74,7 @@ def run_job(composed: DictConfig, folder: Path) -> None:
     overrides = list(runtime.overrides.task)
     file = folder / f"{runtime.job.get('num', 0)}.json"
     outcome: Outcome = {"job": overrides, "status": "killed"}
-    file.write_text(json.dumps(outcome))
+    _record(outcome, file)
     try:
         with sigterm_interrupts():
             config = to_config(composed, overrides)
@@ -93,7 +95,12 @@ def run_job(composed: DictConfig, folder: Path) -> None:
         if (message := describe(error)) is None:
             traceback.print_exc()
         outcome |= {"status": "failed", "error": message or repr(error)}
-    file.write_text(json.dumps(outcome))
+    _record(outcome, file)
+
+
+def _record(outcome: Outcome, file: Path) -> None:
+    with whole_or_nothing(file) as partial:
+        partial.write_text(json.dumps(outcome))
 
 
 def _check_command(arguments: list[str]) -> None:
@@ -119,10 +126,14 @@ def _mark_orphans() -> None:
 
 
 def _summarise(outcomes: list[Outcome], stopped: BaseException | None) -> None:
+    def name(job: list[str]) -> str:
+        """The overrides that tell it from the others."""
+        own = (part for part in job if any(part not in other["job"] for other in outcomes))
+        return " ".join(own) or "-"
+
     if any("scores" in outcome for outcome in outcomes):
-        shared = set.intersection(*(set(outcome["job"]) for outcome in outcomes))
         rows = [
-            {"job": " ".join(part for part in outcome["job"] if part not in shared) or "-"}
+            {"job": name(outcome["job"])}
             | {key: outcome.get(key) for key in ("status", "version")}
             | dict(
                 sorted(outcome.get("scores", {}).items(), key=lambda item: _column_order(item[0]))
@@ -137,7 +148,7 @@ def _summarise(outcomes: list[Outcome], stopped: BaseException | None) -> None:
     errors: dict[str, list[str]] = {}
     for outcome in outcomes:
         if "error" in outcome:
-            errors.setdefault(outcome["error"], []).append(" ".join(outcome["job"]))
+            errors.setdefault(outcome["error"], []).append(name(outcome["job"]))
     for message, jobs in errors.items():
         where = "" if len(jobs) == len(outcomes) else f" in {'; '.join(jobs)}"
         print(f"Error{where}: {message}", file=sys.stderr)

@@ -79,8 +79,8 @@ class RunLog:
         return adopted
 
     @contextmanager
-    def trial(self, study: str, number: int, failed: bool) -> Iterator["RunLog"]:
-        tags = {PARENT: self.id, STUDY: study, TRIAL: str(number)}
+    def trial(self, study: str, number: int, worker: str, failed: bool) -> Iterator["RunLog"]:
+        tags = {PARENT: self.id, STUDY: study, TRIAL: str(number), WORKER: worker}
         run = self.client.create_run(self.experiment, tags=tags, run_name=f"trial {number}")
         yield RunLog(self.client, run.info.run_id, self.experiment)
         self.client.set_terminated(run.info.run_id, "FAILED" if failed else "FINISHED")

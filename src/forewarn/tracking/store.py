@@ -1,5 +1,6 @@
 """Opening the tracking store: a server, or `mlflow.db` and `mlruns/` in the workspace."""
 
+import logging
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -21,6 +22,9 @@ LOCATIONS = {
     "logged_models": ["artifact_location"],
     "model_versions": ["storage_location", "source"],
 }
+
+# MLflow logs a database's error with its traceback and then raises it. Once is enough.
+logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.exc_info)
 
 
 def open_store(create: bool = False) -> MlflowClient:

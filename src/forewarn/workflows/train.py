@@ -127,7 +127,7 @@ def _tune(run: RunLog, study: Study, study_key: str, title: str) -> None:
     def log_new(finished: list[Finished]) -> None:
         for trial in finished if study.searches else ():
             if trial.slot not in logged:
-                with run.trial(study_key, trial.slot, failed=bool(trial.error)) as child:
+                with run.trial(study_key, trial.slot, study.worker, bool(trial.error)) as child:
                     _log_trial(child, trial, with_scores=True)
                 logged.add(trial.slot)
 
