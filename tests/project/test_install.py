@@ -32,6 +32,7 @@ def installed(request, scripts, tmp_path_factory, monkeypatch):
     pins = (ROOT / "constraints.txt").read_text().splitlines()
     constraints.write_text("\n".join(pin for pin in pins if not pin.startswith("pandas==")))
     monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # compile only what runs, once
     monkeypatch.setenv("PATH", str(scripts), prepend=os.pathsep)
     call(scripts / "pip", "install", "--no-compile", "--constraint", constraints, source)
     checkout.rename(folder / "gone")

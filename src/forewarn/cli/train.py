@@ -70,7 +70,7 @@ def _sweep(folder: Path) -> BaseException | None:
 def run_job(composed: DictConfig, folder: Path) -> None:
     """One job's failure is written down, and stops no other."""
     show_messages()
-    runtime = HydraConfig.get()
+    runtime: Any = HydraConfig.get()  # a DictConfig, whatever Hydra declares
     overrides = list(runtime.overrides.task)
     file = folder / f"{runtime.job.get('num', 0)}.json"
     outcome: Outcome = {"job": overrides, "status": "killed"}
