@@ -30,6 +30,7 @@ class Model:
     learns_from: str = "all"
     slices: int = 0
     slowdown: int = 1
+    margin: float = 1.0
     search: dict[str, Range] = field(default_factory=dict)
     params: dict[str, Any] = field(default_factory=dict)  # the model's own keys
 
@@ -101,13 +102,14 @@ def check(config: Config) -> None:
         "dataset.name may hold only letters, digits, - and _.": (
             not re.fullmatch(r"[\w-]+", dataset.name)
         ),
-        f"dataset={dataset.name} is simulated and makes its own files. For yours, add dataset=cmod, "
-        "d3d, aps, custom or custom_logs.": dataset.simulator and (dataset.path or dataset.runs),
+        f"dataset={dataset.name} is simulated and makes its own files. For yours, add "
+        "dataset=cmod, d3d, aps, custom or custom_logs.": dataset.simulator
+        and (dataset.path or dataset.runs),
         f"dataset={dataset.name} needs dataset.path=FILE.": not (dataset.simulator or dataset.path),
-        f"dataset={dataset.name} needs dataset.runs=FILE, a table of run, start, end, fault_time.": (
+        f"dataset={dataset.name} needs dataset.runs=FILE, with run, start, end, fault_time.": (
             dataset.kind == "logs" and not (dataset.simulator or dataset.runs)
         ),
-        f"auton-survival has no {model.name}. Use model.backend=native, or model=cph, dcph or dsm.": (
+        f"auton-survival has no {model.name}. It fits model=cph, dcph and dsm.": (
             model.backend == "auton" and model.name not in ("cph", "dcph", "dsm")
         ),
         f"model={model.name} has no survival function, so no RMST. Choose another metric.": (
@@ -152,6 +154,7 @@ def _check_values(config: Config) -> None:
         ("dataset.rmst_limit", dataset.rmst_limit, 1e-6, math.inf),
         ("dataset.fault_margin", dataset.fault_margin, 0, math.inf),
         ("model.slices", model.slices, 100, math.inf),
+        ("model.margin", model.margin, 1, math.inf),
         ("model.slowdown", model.slowdown, 1, 1000),
         ("fpr_cutoff", config.fpr_cutoff, 1e-6, 1),
         ("alarm.false_positive_rate", alarm.false_positive_rate, 0, 0.99),

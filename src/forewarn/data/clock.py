@@ -6,11 +6,12 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from forewarn.arrays import Bools, Floats, Ints
+from forewarn.data.fill import Fill
 from forewarn.data.gate import Gate
 from forewarn.data.shots import Shots, offsets_of
 from forewarn.errors import ForewarnError
@@ -46,10 +47,9 @@ class Clocking:
 
 
 class Ticks(NamedTuple):
-    time: Floats
     values: Floats
-    armed: Bools
-    rows: Ints  # the row that each tick selected; -1 for the last row of the call before
+    armed: list[bool]
+    rows: list[int]  # the row that each tick selected; -1 for the last row of the call before
 
 
 class Clock:
@@ -59,80 +59,72 @@ class Clock:
         self.clocking = clocking
         self.start = math.nan
         self.next_tick = 0
-        self.last_row = (math.nan, np.full(len(clocking.columns), np.nan, dtype=np.float32))
-        self.selected = -1  # the previous tick's row, counted from the next call's first
         self.fill = Fill(len(clocking.columns))
-        self.gate = Gate(clocking.gate) if clocking.gate else None
-        self.gate_column = clocking.columns.index(clocking.gate) if clocking.gate else 0
+        self._gate = Gate(clocking.gate)
+        self._gate_column = clocking.columns.index(clocking.gate) if clocking.gate else 0
+        self._waiting: tuple[float, float] | None = None  # the last row, until a tick takes it
+        self._last_values = self.fill.latest
 
-    def __call__(self, time: Floats, values: Floats) -> Ticks | None:
-        """The ticks that these rows complete, if any."""
-        clocking = self.clocking
-        earlier_time, earlier_values = self.last_row
-        ticks, rows, repeated = self._select(time)
-        self.last_row = (time[-1], values[-1].copy())
-        if not len(ticks):
+    def __call__(self, times: list[float], values: Floats) -> Ticks | None:
+        """The ticks that these rows complete, if any. `values` must not change afterwards."""
+        clocking, first = self.clocking, self.next_tick
+        earlier, self._last_values = self._last_values, values[-1:]
+        rows, repeats, armed = self._select(times, values[:, self._gate_column].tolist())
+        if not rows:
             return None
 
-        row_time, readings = time[rows], values[rows]
-        if rows[0] < 0:
-            row_time[rows < 0], readings[rows < 0] = earlier_time, earlier_values
-        readings[repeated] = np.nan  # a row selected twice brings no new reading
-        if self.gate:
-            armed = self.gate(row_time, readings[:, self.gate_column])
-        else:
-            armed = np.ones(len(ticks), dtype=bool)
-
-        tick_time = self.start + ticks * clocking.tick
         width = len(clocking.inputs)
         if clocking.interpolate:
-            slices = _interpolate(tick_time, time, values[:, :width])
+            ticks = self.time_of(np.arange(first, self.next_tick))
+            slices = _interpolate(ticks, np.array(times), values[:, :width])
         else:
+            readings = (np.concatenate((values, earlier)) if rows[0] < 0 else values).take(rows, 0)
+            if repeats:  # a row selected twice brings no new reading
+                readings[repeats] = np.nan
             slices = self.fill(readings, clocking.longest_fill)[:, :width]
         if clocking.longest_fill is not None:
-            armed &= ~np.isnan(slices).all(axis=1)
-        return Ticks(tick_time, _combine(slices, clocking), armed, rows)
+            armed = (armed & ~np.isnan(slices).all(axis=1)).tolist()
+        return Ticks(_combine(slices, clocking), armed, rows)
 
-    def _select(self, time: Floats) -> tuple[Ints, Ints, Bools]:
-        """For each new tick: the first row on it, or else the latest before it."""
-        if math.isnan(self.start):
-            self.start = float(time[0])
-        phase = (time - self.start) / self.clocking.tick
-        stop = math.floor(phase[-1] + JITTER) + 1
-        if stop - self.next_tick > MOST_TICKS:
+    def time_of(self, ticks: Any) -> Any:
+        return self.start + ticks * self.clocking.tick
+
+    def _select(
+        self, times: list[float], gate_readings: list[float]
+    ) -> tuple[list[int], list[int], list[bool]]:
+        """Each new tick takes the first row on it, or else the latest before it.
+
+        Returns their rows, which of them took the same row again, and whether each is armed. A
+        plain loop, since for one row NumPy's overhead would be most of a real-time step.
+        """
+        if not self.next_tick:
+            self.start = times[0]
+        start, step, tick, waiting = self.start, self.clocking.tick, self.next_tick, self._waiting
+        if (times[-1] - start) / step - tick > MOST_TICKS:
             raise ForewarnError(
-                f"Times from {self.start:g} to {time[-1]:g} s would be over {MOST_TICKS:,} ticks "
-                f"of {self.clocking.tick:g} s in one shot. Check the times and their unit."
+                f"Times from {start:g} to {times[-1]:g} s would be over {MOST_TICKS:,} ticks "
+                f"of {step:g} s in one shot. Check the times and their unit."
             )
-        ticks = np.arange(self.next_tick, stop)
-        self.next_tick = stop
-        after = (phase + JITTER).searchsorted(ticks)
-        rows = after - (phase[after] > ticks + JITTER)
-        chain = np.concatenate(([self.selected], rows))
-        self.selected = int(chain[-1]) - len(time)
-        return ticks, rows, rows == chain[:-1]
-
-
-class Fill:
-    """Fills each gap from the latest earlier tick that had a reading."""
-
-    def __init__(self, signals: int) -> None:
-        self.latest = np.full((1, signals), np.nan, dtype=np.float32)
-        self.age = np.full(signals, np.inf)  # ticks since each signal's latest reading
-        self._fresh = np.zeros(signals)
-        self._columns = np.arange(signals)
-
-    def __call__(self, readings: Floats, longest: int | None) -> Floats:
-        present = np.isfinite(readings)
-        if present.all():
-            self.latest, self.age = readings[-1:], self._fresh
-            return readings
-        tick = np.arange(1, len(readings) + 1, dtype=np.int32)[:, None]
-        source = np.maximum.accumulate(tick * present)
-        filled = np.concatenate((self.latest, readings))[source, self._columns]
-        age = tick - np.where(source, source, -self.age)
-        self.latest, self.age = filled[-1:], age[-1]
-        return filled if longest is None else np.where(age > longest, np.float32("nan"), filled)
+        rows: list[int] = []
+        repeats, armed, gate = [], [], self._gate
+        for row, reading in enumerate(zip(times, gate_readings, strict=True)):
+            phase = (reading[0] - start) / step
+            while tick < phase - JITTER:
+                if waiting:
+                    gate.read(*waiting)
+                else:
+                    repeats.append(len(rows))
+                rows.append(row - 1)
+                armed.append(gate.armed)
+                tick, waiting = tick + 1, None
+            waiting = reading
+            if tick <= phase + JITTER:
+                gate.read(*reading)
+                rows.append(row)
+                armed.append(gate.armed)
+                tick, waiting = tick + 1, None
+        self.next_tick, self._waiting = tick, waiting
+        return rows, repeats, armed
 
 
 def _interpolate(tick_time: Floats, time: Floats, values: Floats) -> Floats:
@@ -158,14 +150,14 @@ def _combine(slices: Floats, clocking: Clocking) -> Floats:
 def clock_shots(raw: Shots, clocking: Clocking) -> Shots:
     """Every shot's armed ticks. A shot that is never armed is left with no rows."""
     raw = raw.keep_signals(clocking.columns)
-    times = [np.empty(0)]
+    times: list[Floats] = [np.empty(0)]
     values = [np.empty((0, len(clocking.signals)), dtype=np.float32)]
     for span in raw.spans():
-        ticks = (
-            Clock(clocking)(raw.time[span], raw.values[span]) if span.stop > span.start else None
-        )
-        times.append(ticks.time[ticks.armed] if ticks else times[0])
-        values.append(ticks.values[ticks.armed] if ticks else values[0])
+        clock = Clock(clocking)
+        ticks = clock(raw.time[span].tolist(), raw.values[span]) if span.stop > span.start else None
+        armed = np.flatnonzero(ticks.armed if ticks else [])
+        times.append(clock.time_of(armed))
+        values.append(ticks.values[armed] if ticks else values[0])
     offsets = offsets_of([len(time) for time in times[1:]])
     time, slices = np.concatenate(times), np.concatenate(values)
     return Shots(raw.ids, offsets, raw.event_time, time, slices, clocking.signals)

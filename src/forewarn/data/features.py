@@ -5,16 +5,18 @@ Each kind's `start` gives a stage that remembers one armed stretch, and takes it
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
 
 from forewarn.arrays import Floats, Ints
-from forewarn.data.averages import RunningAverages
+from forewarn.data.filters import Despike, RunningAverages
 from forewarn.data.scaling import Scaling
 
 Stage = Callable[[Floats], Floats]
+RESOLUTION = 2.0**-20  # of the multi-scale features
 BATCH_VALUES = 1_000_000  # about how many feature values exist at a time
 
 
@@ -30,7 +32,7 @@ class Window:
 
         def stage(scaled: Floats) -> Floats:
             nonlocal history
-            rows = np.concatenate((history, zero_where_unseen(scaled)))
+            rows = zero_where_unseen(np.concatenate((history, scaled)))
             history = rows[len(scaled) :]
             # Overlapping views of the same rows: nothing is copied until a batch needs it.
             shape = (len(scaled), self.slices * signals)
@@ -51,30 +53,46 @@ class Present:
 
 @dataclass(frozen=True)
 class Multiscale:
-    """Each signal, and how it departs from its own running averages."""
+    """Each signal's level, and how it departs from the shot's own past.
+
+    With x the signal, m its despiked value and a₁ … aₙ running averages of m, the features are a₁,
+    aₙ, (x, a₁ … aₙ₋₁) − aₙ, (x, a₁ … aₙ₋₂) − (a₁ … aₙ₋₁), and the slowest average of |x − m|.
+    """
 
     kind: ClassVar[str] = "multiscale"
     time_constants: tuple[float, ...]  # ticks, rising
 
     def start(self, signals: int) -> Stage:
-        averages = RunningAverages(self.time_constants, signals)
+        despike = Despike(signals)
+        averages = RunningAverages(self.time_constants, 2 * signals)
+        mixing = _mixing(len(self.time_constants))
 
         def stage(scaled: Floats) -> Floats:
-            levels = np.concatenate((scaled[None], averages(scaled)))
-            parts = np.concatenate(
-                (scaled[None], levels[:-1] - levels[1:], levels[:-2] - levels[-1])
-            )
+            steady = despike(scaled)
+            means = averages(np.concatenate((steady, np.abs(scaled - steady)), axis=1))
+            levels = np.concatenate((scaled[None], means[..., :signals], means[-1:, :, signals:]))
             # Rounding keeps a steady signal at exactly zero, however the ticks are batched.
-            return side_by_side(zero_where_unseen(np.rint(parts * 2.0**20) * 2.0**-20))
+            steps = np.rint(mixing @ levels.transpose(1, 0, 2)).astype(np.float32)
+            return zero_where_unseen(steps.reshape(len(scaled), -1) * RESOLUTION)
 
         return stage
 
 
+@cache
+def _mixing(averages: int) -> Floats:
+    """From x, its averages and its noise to the features, in steps of the resolution."""
+    *levels, noise = np.eye(averages + 2)
+    departures = [level - levels[-1] for level in levels[:-1]]
+    trends = [faster - slower for faster, slower in pairwise(levels[:-1])]
+    return np.array([levels[1], levels[-1], *departures, *trends, noise]) / RESOLUTION
+
+
 @dataclass(frozen=True)
 class Heating:
-    """All channels, then running averages of each current's square.
+    """All channels, each current's ripple, then running averages of each current's square.
 
-    The currents are the first `magnets` channels. Missing readings stay NaN.
+    The currents are the first `magnets` channels. Ripple is how far the previous value lies from
+    the median of the latest three, which a step or a ramp leaves at 0. Missing readings stay NaN.
     """
 
     kind: ClassVar[str] = "heating"
@@ -82,11 +100,15 @@ class Heating:
     time_constants: tuple[float, ...]
 
     def start(self, signals: int) -> Stage:
+        despike = Despike(self.magnets)
         averages = RunningAverages(self.time_constants, self.magnets)
 
         def stage(scaled: Floats) -> Floats:
-            power = scaled[:, : self.magnets].astype(np.float64) ** 2
-            return np.concatenate((scaled, side_by_side(averages(power))), axis=1)
+            currents = scaled[:, : self.magnets]
+            previous = np.concatenate((despike.history[1:], currents[:-1]))
+            ripple = np.abs(previous - despike(currents))
+            heat = averages(currents.astype(np.float64) ** 2)
+            return np.concatenate((scaled, ripple, *heat), axis=1, dtype=np.float32)
 
         return stage
 
@@ -95,12 +117,9 @@ Features = Window | Present | Multiscale | Heating
 
 
 def zero_where_unseen(values: Floats) -> Floats:
-    return np.where(np.isnan(values), np.float32(0), values)
-
-
-def side_by_side(parts: Floats) -> Floats:
-    """Parts × ticks × signals to ticks × (parts · signals), in float32."""
-    return parts.transpose(1, 0, 2).astype(np.float32, order="C").reshape(parts.shape[1], -1)
+    """In place."""
+    values[np.isnan(values)] = 0
+    return values
 
 
 def feature_batches(

@@ -3,10 +3,6 @@
 import math
 from collections.abc import Collection
 
-import numpy as np
-
-from forewarn.arrays import Bools, Floats
-
 LEAST_CURRENT = 100e3  # A
 STEEPEST_SLOPE = 60e3  # A/s
 FLATTOP_DOMAIN = 2  # disruption-py's code for it
@@ -20,25 +16,19 @@ def choose_gate(filled_columns: Collection[str]) -> str | None:
 class Gate:
     """Decides at each reading of the gate's column, and holds that decision through gaps."""
 
-    def __init__(self, column: str) -> None:
+    def __init__(self, column: str | None) -> None:
         self.column = column
-        self.armed = False
-        self.latest = (math.nan, math.nan)  # time and value
+        self.armed = column is None
+        self._latest = (math.nan, math.nan)  # time and value
 
-    def __call__(self, times: Floats, readings: Floats) -> Bools:
-        decisions = []
-        for time, value in zip(times.tolist(), readings.tolist(), strict=True):
-            if math.isfinite(value):
-                self.armed = self._in_flattop(time, value)
-                self.latest = (time, value)
-            decisions.append(self.armed)
-        return np.array(decisions)
-
-    def _in_flattop(self, time: float, value: float) -> bool:
+    def read(self, time: float, value: float) -> None:
+        if self.column is None or not math.isfinite(value):
+            return
         if self.column == "ip_prog":
-            before, earlier = self.latest
+            (before, earlier), self._latest = self._latest, (time, value)
             flat = abs(value - earlier) < STEEPEST_SLOPE * (time - before)
-            return flat and abs(value) >= LEAST_CURRENT
-        if self.column == "time_domain":
-            return value == FLATTOP_DOMAIN
-        return abs(value) < STEEPEST_SLOPE
+            self.armed = flat and abs(value) >= LEAST_CURRENT
+        elif self.column == "time_domain":
+            self.armed = value == FLATTOP_DOMAIN
+        else:
+            self.armed = abs(value) < STEEPEST_SLOPE

@@ -44,7 +44,7 @@ def layer_widths(channels: int, latent: int) -> list[int]:
 
 def fit(task: Task, params: Params) -> Fit:
     autoencoder = perceptron(layer_widths(len(task.signals), params.latent), task.seed)
-    for layer in autoencoder[:-1:2]:
+    for layer in list(autoencoder)[:-1:2]:
         # Under torch's default start the signal fades away over fourteen layers.
         assert isinstance(layer, nn.Linear)
         nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")

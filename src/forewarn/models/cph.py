@@ -41,6 +41,7 @@ def fit_coefficients(task: Task, penalty: float) -> Floats:
     variances, directions = torch.linalg.eigh((centred.T @ centred).double())
     whiten = directions / (variances.clamp(min=0) + penalty + 1e-6 * variances.max()).sqrt()
 
+    x = examples.x.double()  # the line search stalls on float32's rounding
     point = whiten.new_zeros(len(whiten), 1, requires_grad=True)
     optimizer = torch.optim.LBFGS(
         [point], max_iter=10, tolerance_change=1e-10, line_search_fn="strong_wolfe"
@@ -49,7 +50,7 @@ def fit_coefficients(task: Task, penalty: float) -> Floats:
     def objective() -> Tensor:
         optimizer.zero_grad()
         beta = whiten @ point
-        value = efron_loss(examples.x @ beta.float(), examples) + penalty * beta.square().sum() / 2
+        value = efron_loss(x @ beta, examples) + penalty * beta.square().sum() / 2
         value.backward()
         return value.detach()
 

@@ -79,9 +79,9 @@ def mixture_loss(
 
 
 def _start_from_marginal(head: nn.Linear, examples: Examples, params: Params) -> None:
-    """The first component starts at the overall event rate, and the others at ever shorter lives."""
+    """One component starts at the overall event rate, and the others at ever shorter lives."""
     weight, duration, event = examples.weight, examples.duration, examples.event
-    mean_life = weight @ duration / max(weight @ event, 1.0)
+    mean_life = weight @ duration / np.maximum(weight @ event, 1.0)
     short_life = np.quantile(duration[event] if event.any() else duration, 0.1)
     locations = np.linspace(math.log(mean_life), math.log(short_life), params.components)
     logits = np.where(np.arange(params.components), -3.0 * params.temperature, 0.0)

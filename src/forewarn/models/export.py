@@ -43,16 +43,17 @@ def dense_nodes(
     layers: Sequence[Layer], source: str = "features", result: str = "raw"
 ) -> tuple[list[NodeProto], dict[str, np.ndarray]]:
     """Linear layers with ReLU between them."""
-    nodes, constants = [], {}
+    nodes = []
+    constants: dict[str, np.ndarray] = {}
     for index, (weights, biases) in enumerate(layers):
         if index:
             nodes.append(helper.make_node("Relu", [source], [source := f"active{index}"]))
         names = [f"weights{index}", f"biases{index}"]
-        constants |= {names[0]: np.float32(weights), names[1]: np.float32(biases)}
+        constants |= {names[0]: weights, names[1]: biases}
         output = result if index == len(layers) - 1 else f"sum{index}"
         nodes.append(helper.make_node("Gemm", [source, *names], [output], transB=1))
         source = output
-    return nodes, {name: np.asarray(value) for name, value in constants.items()}
+    return nodes, {name: value.astype(np.float32) for name, value in constants.items()}
 
 
 def dense_graph(layers: Sequence[Layer]) -> bytes:

@@ -62,12 +62,18 @@ def perceptron(widths: Sequence[int], seed: int) -> nn.Sequential:
 
 
 def train(
-    network: nn.Module, loss: Loss, task: Task, settings: Training, judge: Loss | None = None
+    network: nn.Module,
+    loss: Loss,
+    task: Task,
+    settings: Training,
+    judge: Loss | None = None,
+    sparsity: float = 0.0,
 ) -> None:
     """AdamW, until `judge` (by default the loss) stops falling on the validation examples.
 
     What is judged and kept is a running average of the weights, which is far less noisy than the
-    weights themselves. `network` ends on the CPU with the best epoch's.
+    weights themselves. `network` ends on the CPU with the best epoch's. `sparsity` is an L1
+    penalty on the first layer.
     """
     examples, validation = as_batch(task.train), as_batch(task.validation)
     learner = copy.deepcopy(network.to(device()))
@@ -89,7 +95,7 @@ def train(
             batch = examples.take(rows.to(examples.x.device))
             optimizer.zero_grad()
             value = loss(learner(batch.x), batch)
-            value.backward()
+            (value + sparsity * learning[0].abs().sum() if sparsity else value).backward()
             nn.utils.clip_grad_norm_(learning, 1.0, foreach=True)
             optimizer.step()
             steps += 1

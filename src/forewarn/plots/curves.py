@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -101,8 +102,9 @@ def bootstrap_spread(resampled: Mapping[str, Floats]) -> Figure:
         axes.set_xticks(range(len(members)), [""] if "AUWTC" in label else names)
         axes.set(ylabel=label, xlim=(-0.6, len(members) - 0.4))
     row[0].set_xlabel("Required warning time")
+    handles: list[Any] = [dots, bar]
     figure.legend(
-        [dots, bar],
+        handles,
         ["resample of the test set", "median and quartiles"],
         loc="outside lower center",
         ncols=2,
@@ -125,5 +127,5 @@ def _with_band(
         axes.fill_between(rates, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
 
 
-def _legend(axes: Axes, place: str) -> None:
+def _legend(axes: Axes, place: Literal["best", "lower right"]) -> None:
     axes.legend(loc=place, title=BANDS if axes.collections else None, title_fontsize=8)

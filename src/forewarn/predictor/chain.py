@@ -14,7 +14,7 @@ from forewarn.data.shots import Shots
 from forewarn.predictor.readout import Readout, SurvivalReadout
 
 Network = Callable[[Floats], Floats]
-RMST_BATCH = 2048  # slices whose hazards fit in the processor's cache
+BATCH = 1024  # slices whose working arrays fit in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,14 @@ class Chain:
         rmst = np.full(len(state), np.nan)
         if isinstance(self.readout, SurvivalReadout):
             wanted = np.arange(len(state)) if rows is None else np.flatnonzero(rows)
-            for start in range(0, len(wanted), RMST_BATCH):
-                batch = wanted[start : start + RMST_BATCH]
+            for start in range(0, len(wanted), BATCH):
+                batch = wanted[start : start + BATCH]
                 rmst[batch] = self.readout.rmst(state[batch])
         return rmst
 
     def start_hold(self) -> Stage:
         """The running minimum over the hold time, which is 0 until that time has passed."""
-        history = np.zeros(round(self.hold / self.clocking.tick))
+        history: Floats = np.zeros(round(self.hold / self.clocking.tick))
 
         def stage(risk: Floats) -> Floats:
             nonlocal history
@@ -73,8 +73,13 @@ class Chain:
         return armed_stretches(slices, self.clocking.tick)
 
     def _by_stretch(self, start: Callable[[], Stage], values: Floats, slices: Shots) -> Floats:
-        spans = pairwise(self._stretches(slices).tolist())
-        return np.concatenate([start()(values[first:stop]) for first, stop in spans])
+        parts = []
+        for first, stop in pairwise(self._stretches(slices).tolist()):
+            stage = start()
+            parts += [
+                stage(values[row : min(row + BATCH, stop)]) for row in range(first, stop, BATCH)
+            ]
+        return np.concatenate(parts)
 
 
 def first_alarms(slices: Shots, risk: Floats, threshold: float) -> Ints:

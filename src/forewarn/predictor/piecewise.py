@@ -112,7 +112,7 @@ class ClassProbability(Piecewise):
     def start(self, tick: float) -> Stage:
         points = int(self.fit_window / tick + 1e-6) + 1
         filters = _slope_filters(points, tick)
-        history = np.empty(0)
+        history: Floats = np.empty(0)
 
         def stage(raw: Floats) -> Floats:
             nonlocal history

@@ -8,12 +8,12 @@ from typing import Any, get_args, get_type_hints
 
 import numpy as np
 
-from forewarn.arrays import Floats
+from forewarn.arrays import Floats, Ints
 from forewarn.data.clock import Clocking
 from forewarn.data.features import Features
 from forewarn.data.scaling import Scaling
 from forewarn.errors import ForewarnError
-from forewarn.predictor.anomaly import Reconstruction
+from forewarn.predictor.anomaly import Reconstruction, Residuals
 from forewarn.predictor.chain import Chain
 from forewarn.predictor.mixture import Mixture
 from forewarn.predictor.piecewise import ClassProbability, Cox, DiscreteHazard
@@ -21,7 +21,7 @@ from forewarn.predictor.predictor import Predictor
 from forewarn.predictor.runtime import OnnxNetwork
 
 FORMAT = 1
-READOUTS = (ClassProbability, Cox, DiscreteHazard, Mixture, Reconstruction)
+READOUTS = (ClassProbability, Cox, DiscreteHazard, Mixture, Reconstruction, Residuals)
 
 
 def save_predictor(predictor: Predictor, folder: Path) -> None:
@@ -77,7 +77,9 @@ def _built(kind: Any, values: dict[str, Any]) -> Any:
     """JSON's lists become arrays or tuples, as the dataclass declares."""
     types = get_type_hints(kind)
     restored = {
-        name: (np.array(it) if types[name] == Floats else tuple(it)) if isinstance(it, list) else it
+        name: (np.array(it) if types[name] in (Floats, Ints) else tuple(it))
+        if isinstance(it, list)
+        else it
         for name, it in values.items()
     }
     return kind(**restored)

@@ -61,15 +61,13 @@ class Stream:
                 f"Time went from {self._time:g} to {time:g} s. Samples must come in order; "
                 "call stream() again for each shot."
             )
-        ticks = self._clock(np.array([time], dtype=float), row)
+        ticks = self._clock([float(time)], row)
         allowed_before, self._allowed, self._time = self._allowed, armed, time
         if ticks is None:
             return self._latest
 
         risk, rmst, alarm, _, _, was_armed, drivers = self._latest
-        for index, (gate, source) in enumerate(
-            zip(ticks.armed.tolist(), ticks.rows.tolist(), strict=True)
-        ):
+        for index, (gate, source) in enumerate(zip(ticks.armed, ticks.rows, strict=True)):
             if not (gate and (armed if source == 0 else allowed_before)):
                 risk, rmst, was_armed = math.nan, math.nan, False
                 continue
@@ -81,7 +79,7 @@ class Stream:
                 alarm = True
                 if isinstance(self._chain.readout, AnomalyReadout):
                     drivers = self._chain.readout.drivers(state[0])
-        tick_time = float(ticks.time[-1])
+        tick_time = self._clock.time_of(self._clock.next_tick - 1)
         self._latest = Step(risk, rmst, alarm, self._stale(), tick_time, was_armed, drivers)
         return self._latest
 
@@ -100,5 +98,5 @@ class Stream:
 
     def _stale(self) -> tuple[str, ...]:
         columns = self._chain.clocking.columns
-        ages = self._clock.fill.age
-        return tuple([columns[index] for index in (ages > STALE_AFTER).nonzero()[0].tolist()])
+        ages = self._clock.fill.ages.items()
+        return tuple([columns[signal] for signal, age in ages if age > STALE_AFTER])

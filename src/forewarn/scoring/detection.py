@@ -81,7 +81,7 @@ def detection_counts(found: Sequence[Detection], tick: float) -> dict[str, float
 def naming(
     found: Sequence[Detection], scores: Floats, channels: Sequence[str], runs: Sequence[Run]
 ) -> dict[str, float]:
-    """Of the detected faults, the share whose first alarm ranks the right place first or in three."""
+    """Of the detected faults, the share whose alarm ranks the right place first, or in three."""
     failed = {run.name: run.magnet for run in runs}
     places: dict[str, list[float]] = {"sector": [], "magnet": []}
     sectors = set(map(half_sector_of, channels))
@@ -106,7 +106,7 @@ def naming(
 def semi_supervised_threshold(
     reference: Floats, share: float, slices: Shots, risk: Floats, runs: Sequence[Run]
 ) -> float:
-    """The highest threshold that detects the most fault runs and flags at most `share` of `reference`."""
+    """The highest threshold that detects most faults, flagging at most `share` of `reference`."""
     highest = np.sort(reference)[::-1][: int(share * len(reference)) + 1]
     candidates = highest[np.unique(np.linspace(0, len(highest) - 1, 100).astype(int))]
     detected = [

@@ -74,12 +74,12 @@ def register(run: RunLog, name: str, tags: Mapping[str, str], description: str) 
 
 
 def completed_job(client: MlflowClient, dataset: str, key: str) -> Job | None:
-    """The job with this key, if it is registered. One that was killed just after is finished now."""
+    """The job with this key, if registered. One that was killed just after is finished now."""
     for version in client.search_model_versions(f"name = '{dataset}' AND tags.`{JOB}` = '{key}'"):
-        run = client.get_run(version.run_id)
+        run = client.get_run(str(version.run_id))
         if run.info.lifecycle_stage == "active":
             if run.info.status != "FINISHED":
-                client.set_terminated(version.run_id)
+                client.set_terminated(run.info.run_id)
             return _job(client, dataset, run, int(version.version))
     return None
 
@@ -112,7 +112,7 @@ def jobs_of(client: MlflowClient, dataset: str) -> list[Job]:
         raise ForewarnError(f"There are no runs of dataset '{dataset}'. {remedy}")
     found = every_page(client.search_model_versions, f"name = '{dataset}'")
     aliases = aliases_of(client, dataset) if found else {}
-    versions = [(int(version.version), version.run_id) for version in found]
+    versions: list[tuple[int | None, str]] = [(int(it.version), it.run_id) for it in found]
     return [
         _job(
             client, dataset, run, number, tuple(a for a, held in aliases.items() if held == number)

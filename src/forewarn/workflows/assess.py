@@ -11,7 +11,7 @@ from forewarn.data.read.runs import Run
 from forewarn.data.shots import Shots
 from forewarn.durations import duration_name, parse_duration
 from forewarn.plots import curves, diagnostics, shots
-from forewarn.predictor.chain import RMST_BATCH, Chain
+from forewarn.predictor.chain import BATCH, Chain
 from forewarn.predictor.readout import SurvivalReadout
 from forewarn.scoring.calibration import calibration
 from forewarn.scoring.records import Records
@@ -99,7 +99,7 @@ def _probabilities(
     readout: SurvivalReadout, test: Evaluation, scoring: Scoring, findings: Findings
 ) -> None:
     horizons = np.array(scoring.warning_times)
-    batches = np.array_split(test.state, len(test.state) // RMST_BATCH + 1)
+    batches = np.array_split(test.state, len(test.state) // BATCH + 1)
     failed = 1 - np.concatenate([readout.survival(batch, horizons) for batch in batches])
     found = {
         horizon: calibration(test.slices, probability, horizon)

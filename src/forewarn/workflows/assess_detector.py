@@ -57,7 +57,7 @@ def assess_detector(
     risks, thresholds, outcomes = {}, {}, {}
     for error, variant in variants.items():
         risks[error] = {name: (it[0], variant.risk(*it)) for name, it in parts.items()}
-        thresholds[error] = _thresholds(risks[error], runs, config.alarm.flagged_share)
+        thresholds[error] = _thresholds(risks[error], runs, config)
         for rule, threshold in thresholds[error].items():
             for name in ("val", "test"):
                 slices, risk = risks[error][name]
@@ -84,17 +84,20 @@ def assess_detector(
         findings.plot("sectors_flagged", ring.sectors_flagged, flagged)
         findings.plot("threshold_roc", ring.threshold_roc, risks, thresholds, runs)
         findings.plot("first_indication", ring.first_indication, outcomes)
-    return thresholds[own][config.alarm.rule], RULES[config.alarm.rule]
+    rule, margin = config.alarm.rule, config.model.margin
+    times = f"{margin:g} times " if rule == "unsupervised" and margin != 1 else ""
+    return thresholds[own][rule], times + RULES[rule]
 
 
 def _thresholds(
-    risks: dict[str, tuple[Shots, Floats]], runs: Sequence[Run], share: float
+    risks: dict[str, tuple[Shots, Floats]], runs: Sequence[Run], config: Config
 ) -> dict[str, float]:
     reference = np.concatenate(
         [risk[np.isnan(slices.time_to_event)] for slices, risk in (risks["train"], risks["val"])]
     )
+    share = config.alarm.flagged_share
     return {
-        "unsupervised": float(reference.max()),
+        "unsupervised": config.model.margin * float(reference.max()),
         "semi_supervised": semi_supervised_threshold(reference, share, *risks["val"], runs),
     }
 

@@ -1,4 +1,4 @@
-"""One trial: fit a network on the training shots, then choose its read-out on the validation shots."""
+"""One trial: fit a network on training shots, then choose its read-out on validation shots."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ from forewarn.scoring.scores import scores
 from forewarn.workflows.evaluate import finite, objective_of, scoring_of
 from forewarn.workflows.search import Values, model_module, readout_grid
 
-THERMAL_LAGS = (10, 30, 90, 270, 810)  # s
+THERMAL_LAGS = (40, 120, 360, 1080)  # s
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,11 @@ class Fitter:
             currents = magnets.of_quantity(self.clocking.signals, magnets.CURRENT)
             return Heating(len(currents), tuple(lag / tick for lag in THERMAL_LAGS))
         if kind == "multiscale":
-            longest = max(self.config.dataset.rmst_limit / tick, 16)
-            return Multiscale(tuple(np.geomspace(1, longest, 4).round(3).tolist()))
+            # From one tick to the RMST's limit, then one long enough to be the shot's baseline.
+            limit = max(self.config.dataset.rmst_limit / tick, 16)
+            return Multiscale(
+                tuple((limit ** np.array([0, 1 / 3, 2 / 3, 4 / 3])).round(3).tolist())
+            )
         return Present() if kind == "present" else Window()
 
     @cached_property

@@ -43,7 +43,7 @@ def importance(
     whole = auroc(slices)
     found = {signal: whole - auroc(without(slices, signal)) for signal in slices.signals}
     return found, (
-        f"AUROC at {duration_text(required)} lost without the signal ({len(slices)} validation shots)"
+        f"AUROC at {duration_text(required)} lost without it ({len(slices)} validation shots)"
     )
 
 

@@ -15,6 +15,7 @@ from forewarn.tables import text_table
 from forewarn.workflows.datasets import Source, locate, parts_of, prepare, split
 
 LEAKS = {"cadence": "Cadence", "missing": "Missing values", "column": "One column alone"}
+TELLS_BY = {"cadence": "steps", "missing": "gaps", "column": "values"}
 MOST_SIGNALS = 40  # in the text; the JSON has all
 
 
@@ -94,7 +95,7 @@ def leak_advice(report: dict[str, Any]) -> dict[str, str]:
     """What each leak that was found means for the scores."""
     leaks = {kind: found for kind, found in report["leaks"].items() if found["leaks"] == "yes"}
     advice = {
-        kind: f"{found['column']} tells the class by its {'gaps' if kind == 'missing' else 'values'}. "
+        kind: f"{found['column']} tells the class by its {TELLS_BY[kind]}. "
         f"Unless that is physics, leave it out with dataset.ignore=[{found['column']}]."
         for kind, found in leaks.items()
     }

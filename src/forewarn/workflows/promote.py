@@ -134,7 +134,7 @@ def carry_out(decision: Decision) -> None:
 
 
 def account(decision: Decision) -> Iterator[str]:
-    """What was decided and, for a warning time, what to expect of the version that now holds it."""
+    """What was decided and, for a warning time, what to expect of the version that holds it."""
     job, required = decision.winner, decision.objective.warning_time
     if job is None:
         yield f"{decision.alias}: not set, as {decision.why}"
@@ -143,7 +143,8 @@ def account(decision: Decision) -> Iterator[str]:
     yield f"{decision.alias} {change} {label(job)}\n  {decision.why}"
     if decision.objective.kind == "auroc" and not why_ineligible(job):
         test, threshold = held_out_records(job), job.metrics["threshold"]
-        yield f"  threshold {threshold:.6g}; test FPR {operating.false_positive_rate(test, threshold)}"
+        false_alarms = operating.false_positive_rate(test, threshold)
+        yield f"  threshold {threshold:.6g}; test FPR {false_alarms}"
         if test.disruptive.any():
             caught = operating.true_positive_rate(test, threshold, required)
             missed = listed(operating.missed_shots(test, threshold, required), 3) or "none"

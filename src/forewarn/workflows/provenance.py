@@ -20,7 +20,8 @@ TRAINING = "forewarn.training"
 
 def keys(config: Config, source: Source) -> tuple[str, str]:
     """The study's key, of all that shapes a trial, and the job's, of all that shapes its result."""
-    settings = asdict(config) | {"dataset": source.key, "metric": asdict(objective_of(config))}
+    settings = asdict(config)
+    settings |= {"dataset": source.key, "metric": asdict(objective_of(config))}
     tune, alarm = settings.pop("tune"), settings.pop("alarm")
     del settings["metrics_file"]
     study = fingerprint(settings, alarm["holds"], tune["trials"] > 0, source_fingerprint())

@@ -14,8 +14,8 @@ from forewarn.config import Model, Range
 from forewarn.errors import ForewarnError, listed
 
 AT_LEAST_A_TICK = ("horizon", "class_time", "fit_window")
-MAY_BE_ZERO = ("penalty", "weight_decay", "patterns")
-AT_MOST_ONE = ("split_features", "discount")
+MAY_BE_ZERO = ("penalty", "weight_decay", "sparsity", "tree_share", "patterns")
+AT_MOST_ONE = ("split_features", "discount", "tree_share")
 
 Values = dict[str, Any]
 

@@ -20,10 +20,11 @@ def typed_config(settings: Mapping[str, Any]) -> Config:
     model = {"params": own} | {
         key: settings["model"][key] for key in common & set(settings["model"])
     }
+    nested: Any = {**settings, "model": model}
     try:
-        config = OmegaConf.to_object(OmegaConf.merge(Config, {**settings, "model": model}))
+        config = OmegaConf.to_object(OmegaConf.merge(Config, nested))
     except ConfigKeyError as error:
-        known = [field.name for field in fields(error.object_type)]
+        known = [field.name for field in fields(error.object_type or Config)]
         raise ForewarnError(unknown_key(str(error.full_key), str(error.key), known)) from error
     except OmegaConfBaseException as error:
         raise ForewarnError(f"{error.full_key}: {str(error).splitlines()[0]}.") from error

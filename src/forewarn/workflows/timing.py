@@ -7,7 +7,7 @@ import numpy as np
 from forewarn.data.episodes import cut_at_onsets
 from forewarn.data.read.runs import Run
 from forewarn.data.shots import Shots
-from forewarn.scoring.rmst import ideal_rmst, rmst_errors
+from forewarn.scoring.rmst import ideal_rmst, rmst_errors, scored_rows
 from forewarn.scoring.scores import Scoring, can_bootstrap, resamples
 from forewarn.workflows.evaluate import Evaluation
 from forewarn.workflows.findings import Findings
@@ -18,10 +18,15 @@ def assess_timing(
 ) -> None:
     """Skill is the share of a constant guess's RMST error that the model removes.
 
-    The guess is the mean ideal RMST of the training slices.
+    Both are scored on fault runs, and the guess is the best constant for the training fault runs,
+    so merely sounding alarmed earns nothing.
     """
     episodes = cut_at_onsets(test.slices, runs)
-    guess = np.full(len(test.rmst), ideal_rmst(train, scoring.rmst_limit).mean())
+    learnt = cut_at_onsets(train, runs)
+    faulty = scored_rows(learnt, scoring) & ~np.isnan(learnt.time_to_event)
+    if not faulty.any():
+        return
+    guess = np.full(len(test.rmst), ideal_rmst(learnt, scoring.rmst_limit)[faulty].mean())
     model, constant = (
         np.nan_to_num(rmst_errors(episodes, rmst, scoring)) * episodes.disruptive
         for rmst in (test.rmst, guess)

@@ -1,0 +1,33 @@
+# A discrete-time hazard on multi-scale features, from boosted trees and a sparse perceptron
+defaults:
+  - base/model@_here_
+  - _self_
+
+name: hazard
+features: multiscale
+slices: 70000
+
+intervals: 4
+horizon: ${dataset.longest_horizon}
+tree_share: 0.6  # of the log hazard; the perceptron gives the rest
+
+rounds: 200
+leaves: 8
+shrinkage: 0.1
+leaf_penalty: 20.0
+split_features: 0.2
+
+width: 64
+sparsity: 5.0e-4
+learning_rate: 3.0e-3
+batch_size: 1024
+weight_decay: 0.1
+epochs: 30
+patience: 3
+
+search:
+  tree_share: {low: 0.3, high: 0.9}
+  leaves: {low: 4, high: 16, log: true}
+  leaf_penalty: {low: 3.0, high: 100.0, log: true}
+  sparsity: {low: 1.0e-4, high: 1.5e-3, log: true}
+  horizon: {low: tick, high: "${dataset.rmst_limit}", grid: 6}

@@ -1,0 +1,58 @@
+"""Causal filters, each of which takes a whole shot or a single tick."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from forewarn.arrays import Floats
+
+BLOCK = 32  # ticks that one matrix product handles
+LEAST_WEIGHT = 1e-300
+
+
+class Despike:
+    """The median of the latest three values, or the latest itself while one of them is missing."""
+
+    def __init__(self, signals: int) -> None:
+        self.history = np.full((2, signals), np.nan, dtype=np.float32)
+
+    def __call__(self, values: Floats) -> Floats:
+        rows = np.concatenate((self.history, values))
+        self.history = rows[-2:]
+        older, old = rows[:-2], rows[1:-1]
+        median = np.minimum(np.maximum(values, np.minimum(older, old)), np.maximum(older, old))
+        np.copyto(median, values, where=np.isnan(median))
+        return median
+
+
+class RunningAverages:
+    """Exponentially weighted means of the values seen so far; 0 before the first.
+
+    Dividing by the weight seen makes a young average the plain mean, with no start-up transient.
+    """
+
+    def __init__(self, time_constants: tuple[float, ...], signals: int) -> None:
+        self.weights, self.decay = _kernels(time_constants)
+        self.sums = np.zeros((len(time_constants), 1, 2 * signals))  # of values, then of weights
+
+    def __call__(self, values: Floats) -> Floats:
+        """Ticks × signals in; time constants × ticks × signals out."""
+        ticks, signals = values.shape
+        if ticks > BLOCK:
+            blocks = [self(values[start : start + BLOCK]) for start in range(0, ticks, BLOCK)]
+            return np.concatenate(blocks, axis=1)
+        terms = np.concatenate((values, values == values), axis=1, dtype=np.float64)
+        terms[np.isnan(terms)] = 0
+        sums = self.weights[ticks] @ terms + self.decay[ticks] * self.sums
+        self.sums = sums[:, -1:]
+        return sums[..., :signals] / np.maximum(sums[..., signals:], LEAST_WEIGHT)
+
+
+@lru_cache
+def _kernels(time_constants: tuple[float, ...]) -> tuple[list[Floats], list[Floats]]:
+    """The recursion s = a·s + x with a = exp(−1/τ), unrolled for each size of block."""
+    keep = np.exp(-1 / np.array(time_constants))[:, None, None]
+    lag = np.arange(BLOCK)[:, None] - np.arange(BLOCK)
+    weights, decay = np.tril(keep ** np.abs(lag)), keep ** (lag[:, :1] + 1)
+    sizes = range(BLOCK + 1)
+    return [weights[:, :n, :n].copy() for n in sizes], [decay[:, :n].copy() for n in sizes]
