@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forewarn.arrays import Bools, Floats, Ints
+from forewarn.arrays import Floats, Ints
 from forewarn.data.fill import Fill
 from forewarn.data.gate import Gate
 from forewarn.data.shots import Shots, offsets_of
@@ -20,6 +20,7 @@ JITTER = 1e-3  # of a tick: a row this close to a tick is on it
 FASTEST_TICK = 0.005
 MOST_TICKS = 10_000_000  # in one shot
 FOLLOW_CURRENT = ("ip", "ip_error", "v_loop")
+_ZERO = np.zeros(1, np.float32)
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,10 @@ class Clocking:
         return tuple(self.sums) or self.inputs
 
     @cached_property
-    def follows_current(self) -> Bools | None:
-        return np.isin(self.inputs, FOLLOW_CURRENT) if "ip" in self.inputs else None
+    def polarities(self) -> Floats | None:
+        """Each input's factor where the plasma current is positive, and where it is negative."""
+        flipped = np.where(np.isin(self.inputs, FOLLOW_CURRENT), -1, 1)
+        return np.array([abs(flipped), flipped], np.float32) if "ip" in self.inputs else None
 
 
 class Ticks(NamedTuple):
@@ -141,9 +144,9 @@ def _combine(slices: Floats, clocking: Clocking) -> Floats:
     if clocking.sums:
         starts = offsets_of(list(clocking.sums.values()))[:-1]
         return np.add.reduceat(slices, starts, axis=1, dtype=np.float64).astype(np.float32)
-    if clocking.follows_current is not None:
-        reversed_current = slices[:, clocking.inputs.index("ip"), None] < 0
-        return np.where(reversed_current & clocking.follows_current, -slices, slices)
+    if clocking.polarities is not None:
+        negative = np.less(slices[:, clocking.inputs.index("ip")], _ZERO)
+        return slices * clocking.polarities.take(negative, axis=0)
     return slices
 
 

@@ -1,6 +1,7 @@
 """Putting signals on one scale, by statistics of the training slices."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,8 +16,14 @@ class Scaling:
     scale: Floats
 
     def __call__(self, values: Floats) -> Floats:
-        scaled = (values - self.center) / self.scale
-        return np.minimum(np.maximum(scaled, -FARTHEST), FARTHEST).astype(np.float32)
+        low, high, center, scale = self._in_float32
+        return (np.minimum(np.maximum(values, low), high) - center) / scale
+
+    @cached_property
+    def _in_float32(self) -> list[Floats]:
+        reach = FARTHEST * self.scale
+        rows = (self.center - reach, self.center + reach, self.center, self.scale)
+        return [row.clip(-1e38, 1e38).astype(np.float32)[None] for row in rows]
 
 
 def fit_scaling(values: Floats, method: str) -> Scaling:

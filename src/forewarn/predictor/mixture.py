@@ -30,11 +30,11 @@ class Mixture(SurvivalReadout):
         return _weights_locations_spreads
 
     def risk(self, state: Floats) -> Floats:
-        return (state[:, 0] * self._failed(state, math.log(self.horizon))).sum(axis=1)
+        return self._failed(state, math.log(self.horizon))
 
     def survival(self, state: Floats, times: Floats) -> Floats:
         with np.errstate(divide="ignore"):
-            failed = [(state[:, 0] * self._failed(state, log)).sum(axis=1) for log in np.log(times)]
+            failed = [self._failed(state, log_time) for log_time in np.log(times)]
         return np.maximum(1 - np.stack(failed, axis=1), 0)
 
     def rmst(self, state: Floats) -> Floats:
@@ -42,28 +42,31 @@ class Mixture(SurvivalReadout):
         weight, location, spread = state[:, 0], state[:, 1], state[:, 2]
         z = (math.log(self.limit) - location) / spread
         if self.family == "weibull":
-            # The lower incomplete gamma function, which already holds the first term.
-            accrued = np.exp(np.minimum(z, 700))
-            share = special.gamma(1 + spread) * special.gammainc(spread, accrued)
-            mean = np.where(accrued > 1e-9, np.exp(location) * share, self.limit)
+            # The lower incomplete gamma function, which already holds the first term. Below
+            # z = −25 a component surely survives, so holding z there changes nothing.
+            z = np.maximum(z, -25.0)
+            reached = special.gammainc(spread, np.exp(np.minimum(z, 700.0)))
+            mean = special.gamma(1.0 + spread) * reached * np.exp(math.log(self.limit) - z * spread)
         else:
             partial = np.exp(location + spread**2 / 2 + special.log_ndtr(z - spread))
             mean = self.limit * special.ndtr(-z) + partial
-        return (weight * mean).sum(axis=1)
+        return np.vecdot(weight, mean)
 
     def _failed(self, state: Floats, log_time: float) -> Floats:
         z = (log_time - state[:, 1]) / state[:, 2]
         if self.family == "weibull":
-            return -np.expm1(-np.exp(np.minimum(z, 700)))
-        return special.ndtr(z)
+            return -np.vecdot(state[:, 0], np.expm1(-np.exp(np.minimum(z, 700.0))))
+        return np.vecdot(state[:, 0], special.ndtr(z))
 
 
-_BOUNDS = np.array([np.inf, LARGEST_LOCATION, LARGEST_LOG_SPREAD])[:, None]
+_HIGHEST = np.array([300.0, LARGEST_LOCATION, LARGEST_LOG_SPREAD])[:, None]
+_LOWEST = -_HIGHEST
 
 
 def _weights_locations_spreads(raw: Floats) -> Floats:
-    state = np.minimum(np.maximum(raw.reshape(len(raw), 3, -1), -_BOUNDS), _BOUNDS)
-    odds = np.exp(state[:, 0] - state[:, 0].max(axis=1, keepdims=True))
-    state[:, 0] = odds / odds.sum(axis=1, keepdims=True)
-    state[:, 2] = np.exp(state[:, 2])
+    state = np.minimum(np.maximum(raw.reshape(len(raw), 3, -1), _LOWEST), _HIGHEST)
+    odds, spread = state[:, 0], state[:, 2]
+    np.exp(spread, out=spread)
+    np.exp(odds, out=odds)
+    odds /= np.add.reduce(odds, axis=1, keepdims=True)
     return state

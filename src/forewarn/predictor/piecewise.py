@@ -42,9 +42,9 @@ class Piecewise(SurvivalReadout):
 
     def rmst(self, state: Floats) -> Floats:
         """Σ S(start) · width · (1 − e^−h) / h over the intervals."""
-        drop = -np.maximum(self.hazards(state), LEAST_HAZARD)
-        at_start = np.exp(drop.cumsum(axis=1) - drop)
-        return (at_start * (np.expm1(drop) / drop)) @ self.widths
+        drop = -LEAST_HAZARD - self.hazards(state)
+        at_start = np.exp(np.add.accumulate(drop, axis=1) - drop)
+        return (at_start * (np.expm1(drop) / drop)).dot(self.widths)
 
 
 class PiecewiseSurvival(Piecewise):
@@ -112,6 +112,7 @@ class ClassProbability(Piecewise):
     def start(self, tick: float) -> Stage:
         points = int(self.fit_window / tick + 1e-6) + 1
         filters = _slope_filters(points, tick)
+        oldest_first = filters[-1, ::-1].copy()
         history: Floats = np.empty(0)
 
         def stage(raw: Floats) -> Floats:
@@ -124,7 +125,7 @@ class ClassProbability(Piecewise):
             for index in range(max(known, 1), len(history)):
                 state[index - known, 1] = series[index::-1] @ filters[index, : index + 1]
             if len(series) >= points > 1:
-                state[len(history) - known :, 1] = np.convolve(series, filters[-1], "valid")
+                state[len(history) - known :, 1] = np.correlate(series, oldest_first)
             return state
 
         return stage
@@ -136,11 +137,11 @@ class ClassProbability(Piecewise):
 
     def hazards(self, state: Floats) -> Floats:
         step = self.knots[-1] / STEPS
-        probability = np.minimum(np.maximum(state[:, :1] + state[:, 1:] * self._middles, 0), 1)
+        probability = np.minimum(np.maximum(state[:, :1] + state[:, 1:] * self._middles, 0.0), 1.0)
         return np.log1p(probability * -min(step / self.class_time, 0.999)) * (self.widths / -step)
 
     def risk(self, state: Floats) -> Floats:
-        return np.minimum(np.maximum(state[:, 0] + state[:, 1] * self.horizon, 0), 1)
+        return np.minimum(np.maximum(state[:, 0] + state[:, 1] * self.horizon, 0.0), 1.0)
 
 
 @lru_cache

@@ -35,7 +35,7 @@ class Stream:
                 "This predictor was trained with protocol=paper, whose interpolation reads ahead, "
                 "so it cannot stream. Train with protocol=causal."
             )
-        self._chain, self._network, self._threshold = chain, network.step, threshold
+        self._chain, self._threshold = chain, threshold
         self._rmst = chain.readout.rmst if isinstance(chain.readout, SurvivalReadout) else None
         self._clock = Clock(chain.clocking)
         self._time = -math.inf
@@ -43,7 +43,9 @@ class Stream:
         self._latest = Step(math.nan, math.nan, False, (), math.nan, False, ())
         # The first run of a network is slow, so it happens here and not in the shot.
         self._arm()
-        self._evaluate(np.zeros((1, len(chain.clocking.signals)), dtype=np.float32))
+        average = chain.scaling.center.astype(np.float32)[None]
+        self._network = network.stepper(self._features(chain.scaling(average)).shape[1])
+        self._evaluate(average)
 
     def step(self, time: float, values: Sequence[float] | Floats, armed: bool = True) -> Step:
         """Take one sample, in the order of the predictor's `signals`, with NaN for no reading.

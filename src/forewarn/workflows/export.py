@@ -58,8 +58,8 @@ def _made_up_shot(chain: Chain) -> tuple[Floats, Floats]:
     )
     values = np.zeros((len(phase), len(clocking.columns)), dtype=np.float32)
     values[:, : len(center)] = center + scale * steps.cumsum(axis=0)
-    if clocking.follows_current is not None:
-        values[:, : len(center)] *= np.where(clocking.follows_current, -1, 1)
+    if clocking.polarities is not None:
+        values[:, : len(center)] *= clocking.polarities[1]
     if clocking.gate:
         flat, ramp = {
             "ip_prog": (-1e6, 0),
