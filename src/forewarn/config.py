@@ -120,6 +120,10 @@ def check(config: Config) -> None:
         ),
         f"model={model.name} needs unbroken runs, and protocol=paper splits them by random rows. "
         "Use protocol=causal.": config.splits_rows and model.features != "present",
+        f"model={model.name} cannot use model.features={model.features}.": (
+            (model.features == "heating") != (model.name == "supply")
+            or (model.features == "present" and not model.is_detector)
+        ),
         "The least-cost threshold needs both alarm.cost_ratio and alarm.disruption_rate.": (
             (alarm.cost_ratio is None) != (alarm.disruption_rate is None)
         ),

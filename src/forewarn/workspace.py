@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+DATABASE = "mlflow.db"
+
 
 def own_folder(*names: str) -> Path:
     folder = Path(".forewarn", *names).absolute()
@@ -44,4 +46,6 @@ def source_fingerprint() -> str:
 
 def server_uri() -> str | None:
     """The tracking store that the user chose, if not the workspace's own."""
-    return os.environ.get("MLFLOW_TRACKING_URI") or None
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    own = Path(uri.removeprefix("sqlite:///")).absolute() == Path(DATABASE).absolute()
+    return uri if uri and not own else None

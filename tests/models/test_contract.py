@@ -18,6 +18,7 @@ MODELS = [
     *(f"model={file.stem}" for file in sorted((ROOT / "conf/model").glob("*.yaml"))),
     "model=dsm model.family=lognormal model.lower_bound=true model.temperature=2",
     "model=cph model.features=multiscale",
+    "model=autoencoder model.features=multiscale model.epochs=2",
     "model=cph model.backend=auton",
     f"model=dcph {AUTON}",
     f"model=dsm {AUTON}",
@@ -40,6 +41,7 @@ def model(request, folder):
     table = pd.read_parquet(folder / "data/cmod_sim-shots200.parquet")
     ids = [*test.ids[test.disruptive][:3], *test.ids[~test.disruptive][:3]]
     return SimpleNamespace(
+        varied=" " in request.param,
         fit=fit,
         fitter=fitter,
         chain=chain,
@@ -127,7 +129,7 @@ def test_stream_equals_batch_on_simulated_shots_with_ramps(model):
 
 
 def test_every_searched_key_changes_the_result(model):
-    if model.fitter.config.model.backend == "auton" or model.values.get("lower_bound"):
+    if model.varied:
         pytest.skip("the same search as the plain model's")
     quick = {key: 2 for key in ("epochs",) if key in model.values}
     quick |= {key: 8 for key in ("trees", "rounds") if key in model.values}

@@ -133,10 +133,6 @@ def report(arguments: Namespace) -> None:
 
 
 def ui(arguments: Namespace) -> None:
-    from forewarn.workspace import server_uri
-
-    if (server_uri() or "").startswith(("http://", "https://")):
-        raise ForewarnError("MLFLOW_TRACKING_URI names a server, which has its own pages. Open it.")
     from forewarn.tracking.registry import newest_experiment
     from forewarn.tracking.store import open_store
     from forewarn.tracking.ui import serve_ui

@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from forewarn.data.read.runs import Run
-from forewarn.data.shots import Shots
-
-BEFORE_ONSET = " (before onset)"
+from forewarn.data.shots import BEFORE_ONSET, Shots
 
 
 def cut_at_onsets(slices: Shots, runs: Sequence[Run]) -> Shots:

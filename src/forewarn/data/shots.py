@@ -8,6 +8,8 @@ import numpy as np
 
 from forewarn.arrays import Bools, Floats, Ints, Texts
 
+BEFORE_ONSET = " (before onset)"  # ends the id of the normal time that leads up to a fault
+
 
 @dataclass(frozen=True)
 class Shots:

@@ -15,7 +15,7 @@ from forewarn.errors import ForewarnError, listed
 
 INTENTIONAL = "intentional_disruption"
 BOOKKEEPING = re.compile(
-    rf"idx|index|level_\d+|unnamed: \d+|label|time_domain|{INTENTIONAL}|\w+_quench_time|dbkey"
+    r"idx|index|level_\d+|unnamed: \d+|dbkey|label|class|time_domain|\w+_quench_time|" + INTENTIONAL
 )
 # disruption-py takes these as centred differences.
 READS_AHEAD = re.compile(r"d\w+_dt(_rt)?|v_z|z_times_v_z")
@@ -39,10 +39,10 @@ def requested_signals(dataset: Dataset, diagnostics: Sequence[str]) -> list[str]
 
 def why_unusable(name: str, dataset: Dataset, requested: Sequence[str] | None) -> str | None:
     """Why a column is no signal, judging by its name."""
-    if BOOKKEEPING.fullmatch(plain(name)):
-        return "bookkeeping"
     if any(fnmatchcase(plain(name), plain(pattern)) for pattern in dataset.ignore):
         return "in dataset.ignore"
+    if BOOKKEEPING.fullmatch(plain(name)):
+        return "bookkeeping"
     if requested is not None:
         return None if plain(name) in requested else "not asked for"
     if name in GATE_COLUMNS:

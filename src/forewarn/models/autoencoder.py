@@ -43,7 +43,8 @@ def layer_widths(channels: int, latent: int) -> list[int]:
 
 
 def fit(task: Task, params: Params) -> Fit:
-    autoencoder = perceptron(layer_widths(len(task.signals), params.latent), task.seed)
+    inputs = task.train.x.shape[1]
+    autoencoder = perceptron(layer_widths(inputs, params.latent), task.seed)
     for layer in list(autoencoder)[:-1:2]:
         # Under torch's default start the signal fades away over fourteen layers.
         assert isinstance(layer, nn.Linear)
@@ -52,7 +53,7 @@ def fit(task: Task, params: Params) -> Fit:
     network = Residual(autoencoder)
     train(network, _mean_square, task, params)
     readout = Reconstruction(task.signals, params.error)
-    return Fit(as_function(network), lambda: _export(network, len(task.signals)), readout)
+    return Fit(as_function(network), lambda: _export(network, inputs), readout)
 
 
 def _mean_square(residual: Tensor, batch: Batch) -> Tensor:

@@ -54,10 +54,15 @@ def warning_histogram(warnings: Floats, required: float) -> Figure:
     caught = warnings[warnings > 0] / unit.seconds
     marker = required / unit.seconds
     bins = np.geomspace(caught.min(initial=marker) / 1.5, caught.max(initial=marker) * 1.5, 21)
-    label = f"{len(caught)} with an alarm ({len(warnings) - len(caught)} had none)"
+    label = f"{len(caught)} with a warning ({len(warnings) - len(caught)} had none)"
     axes.hist(caught, bins.tolist(), edgecolor="white", label=label)
     axes.axvline(
-        marker, color=COLOURS[1], linestyle="--", label=f"required: {duration_text(required)}"
+        marker,
+        0,
+        0.82,
+        color=COLOURS[1],
+        linestyle="--",
+        label=f"required: {duration_text(required)}",
     )
     logarithmic(axes, "x")
     axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
@@ -120,6 +125,7 @@ def _with_band(
     (line,) = axes.plot(
         whole.false_positive_rate, scale * whole.value, drawstyle=style, label=label
     )
+    line.set(clip_on=False, zorder=3)  # a curve at zero would hide behind the axis
     if can_bootstrap(records.disruptive):
         rates = np.linspace(0, whole.false_positive_rate[-1], 401)
         drawn = [curve(counts).at(rates) for counts in resamples(records.disruptive)]

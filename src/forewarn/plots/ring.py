@@ -109,7 +109,7 @@ def threshold_roc(risks: Risks, thresholds: Thresholds, runs: Sequence[Run]) -> 
     by_threshold.set(xlabel="Threshold over the unsupervised one", ylabel="Share")
     logarithmic(by_threshold, "x")
     curve.legend()
-    by_threshold.legend()
+    figure.legend(*by_threshold.get_legend_handles_labels(), loc="outside lower right", ncols=2)
     return figure
 
 

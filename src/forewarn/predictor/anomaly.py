@@ -13,9 +13,10 @@ from forewarn.predictor.readout import AnomalyReadout
 
 @dataclass(frozen=True)
 class Reconstruction(AnomalyReadout):
-    """The network gives each channel's reconstruction minus its value, and the score is its square.
+    """The network gives each feature's reconstruction minus its value.
 
-    The risk is their root mean (`rms`) or the largest of them (`squared`).
+    A channel's score is the mean square over its features. The risk is the root of their mean
+    (`rms`) or the largest of them (`squared`).
     """
 
     kind = "reconstruction"
@@ -23,7 +24,8 @@ class Reconstruction(AnomalyReadout):
     error: str
 
     def start(self, tick: float) -> Stage:
-        return lambda raw: raw.astype(np.float64) ** 2
+        blocks = (-1, len(self.channels))
+        return lambda raw: np.square(raw.reshape(len(raw), *blocks), dtype=np.float64).mean(axis=1)
 
     def risk(self, state: Floats) -> Floats:
         return np.sqrt(state.mean(axis=1)) if self.error == "rms" else state.max(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from forewarn.arrays import Floats
-from forewarn.scoring.records import Records
+from forewarn.scoring.records import TIME_NOISE, Records
 
 CONFIDENCE = 0.95
 
@@ -65,7 +65,8 @@ def threshold_for_cost(
 
 
 def missed_shots(records: Records, threshold: float, required: float) -> list[str]:
-    return records.ids[records.disruptive & (records.peak_risks(required) <= threshold)].tolist()
+    late = records.warnings_at(threshold) <= required + TIME_NOISE
+    return records.ids[records.disruptive][late].tolist()
 
 
 def false_alarm_shots(records: Records, threshold: float) -> list[str]:

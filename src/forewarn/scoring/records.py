@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from forewarn.arrays import Bools, Floats, Ints, Texts
-from forewarn.data.shots import Shots
+from forewarn.data.shots import BEFORE_ONSET, Shots
 
 # A warning that equals the required one but for float32 rounding is not longer than it.
 TIME_NOISE = 5e-6
@@ -44,11 +44,14 @@ class Records:
         return peaks
 
     def warnings_at(self, threshold: float) -> Floats:
-        """Each disruptive shot's warning time, 0 without an alarm."""
+        """Each disruptive shot's warning time; 0 without an alarm, or with one before its onset."""
         fired = (self.risk > threshold) & self.disruptive[self.shot]
         warnings = np.zeros(len(self.ids))
         np.maximum.at(warnings, self.shot[fired], self.warning[fired])
-        return warnings[self.disruptive]
+        early = np.isin(
+            np.char.add(self.ids, BEFORE_ONSET), self.ids[self.peak_risks() > threshold]
+        )
+        return np.where(early, 0.0, warnings)[self.disruptive]
 
     @cached_property
     def reigns(self) -> tuple[Ints, Ints, Ints, Floats]:

@@ -7,14 +7,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import requests
+import sqlalchemy
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from forewarn.errors import ForewarnError
-from forewarn.workspace import own_folder, server_uri, whole_or_nothing
+from forewarn.workspace import DATABASE, own_folder, server_uri, whole_or_nothing
 
-DATABASE = "mlflow.db"
 # MLflow keeps absolute paths in these.
 LOCATIONS = {
     "experiments": ["artifact_location"],
@@ -31,6 +31,8 @@ def open_store(create: bool = False) -> MlflowClient:
     uri = server_uri() or _embedded(create)
     if uri.startswith(("http://", "https://")):
         _require_answer(uri)
+    elif uri.startswith(("postgresql", "mysql", "mssql")):
+        _require_database(uri)
     return MlflowClient(uri, uri)
 
 
@@ -97,4 +99,15 @@ def _require_answer(uri: str) -> None:
         raise ForewarnError(
             f"The MLflow server at {public_uri(uri)} does not answer. Start it, or correct "
             "MLFLOW_TRACKING_URI. Finished trials are kept."
+        ) from error
+
+
+def _require_database(uri: str) -> None:
+    """MLflow would retry for minutes."""
+    try:
+        sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
+    except sqlalchemy.exc.OperationalError as error:
+        raise ForewarnError(
+            f"The database at {public_uri(uri)} does not let us in: {error.orig} Start it, or "
+            "correct MLFLOW_TRACKING_URI. Finished trials are kept."
         ) from error

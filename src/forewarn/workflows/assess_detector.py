@@ -7,6 +7,7 @@ import numpy as np
 
 from forewarn.arrays import Floats
 from forewarn.config import Config
+from forewarn.data.features import Present
 from forewarn.data.magnets import half_sector_of
 from forewarn.data.read.runs import Run
 from forewarn.data.shots import Shots
@@ -48,6 +49,7 @@ def assess_detector(
         variants = {
             e: replace(chain, readout=replace(readout, error=e)) for e in ("rms", "squared")
         }
+    if isinstance(chain.features, Present):
         _reconstruction(chain, train, validation, test, findings)
     parts = {
         "train": (train, chain.state(train)),

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from forewarn.arrays import Bools, Ints, Texts
 from forewarn.config import Config
-from forewarn.data.episodes import BEFORE_ONSET
+from forewarn.data.shots import BEFORE_ONSET
 from forewarn.errors import ForewarnError
 from forewarn.scoring.objective import Objective
 from forewarn.scoring.records import Records

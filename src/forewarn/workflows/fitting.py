@@ -118,7 +118,9 @@ class Fitter:
         if not slices.disruptive.any():
             return replace(fitted, hold=holds[0]), {"hold": holds[0]}, [0.0], {}
         objective, scoring = objective_of(config), scoring_of(config)
-        episodes, raw = cut_at_onsets(slices, self.runs), finite(fitted.raw(slices))
+        episodes, raw = cut_at_onsets(slices, self.runs), fitted.raw(slices)
+        if fitted.has_survival:  # whose read-outs would clip an infinity into a plausible risk
+            finite(raw)
         grid = readout_grid(config.model, self.clocking.tick) if config.tune.trials else [{}]
         scored = scored_rows(episodes, scoring)
 

@@ -1,0 +1,87 @@
+"""Native fits beside the papers' stack, under protocol=paper, on simulated C-Mod shots.
+
+The peer is auton-survival with its own training defaults and our network's size, or
+scikit-learn's default forest. It gets every training slice.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from common import options, set_up, show, timed, workspace
+from sklearn.ensemble import RandomForestClassifier
+
+from forewarn.models.task import Fit
+from forewarn.predictor.piecewise import ClassProbability
+from forewarn.scoring.records import record_highs
+from forewarn.scoring.scores import Scoring, bootstrap, quartiles, scores
+
+SEEDS = (0, 1, 2)
+AUTON = ("model.backend=auton",)
+NETWORK = (*AUTON, "model.batch_size=128", "model.learning_rate=1e-3")
+PEERS = {"cph": AUTON, "dcph": NETWORK, "dsm": (*NETWORK, "model.lower_bound=true")}
+EVERY_SLICE = "model.slices=100000000"
+# The whole peer forest would take most of an hour for each seed.
+FOREST_SHOTS = 400
+TIMED_TREES = 2
+
+
+def plain_forest(fitter, values, trees=100):
+    examples = fitter.task.train
+    positive = examples.event & (examples.duration <= values["class_time"])
+    forest = RandomForestClassifier(trees, random_state=fitter.config.seed).fit(
+        examples.x, positive
+    )
+    readout = ClassProbability((0.0, 1.0), values["class_time"])
+    return Fit(lambda x: forest.predict_proba(x)[:, 1:], bytes, readout)
+
+
+def measure(model, seed, peer, shots=None):
+    extra = PEERS.get(model, (EVERY_SLICE,)) if peer else ()
+    fitter, values, test = set_up("protocol=paper", f"model={model}", f"seed={seed}", *extra)
+    if shots:
+        some = np.sort(np.random.default_rng(seed).permutation(len(fitter.train))[:shots])
+        fitter = replace(fitter, train=fitter.train.take(some))
+    _ = fitter.task
+    seconds, fit = (
+        timed(plain_forest, fitter, values) if peer and model == "rf" else timed(fitter.fit, values)
+    )
+    chain = fitter.chain(fit)
+    records = record_highs(test, chain.risk(test, chain.state(test)))
+    found = scores(records, Scoring("paper")) | quartiles(bootstrap(records, Scoring("paper")))
+    return {"seconds": seconds, **found}
+
+
+def compare(model):
+    shots = FOREST_SHOTS if model == "rf" else None
+    means = {}
+    for side in ("native", "peer"):
+        runs = [measure(model, seed, side == "peer", shots) for seed in SEEDS]
+        means[side] = {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
+    native, peer = means["native"], means["peer"]
+    aurocs = ("auroc_10ms", "auroc_50ms", "auroc_100ms")
+    names = ("seconds", *aurocs, "auwtc_ms", "auwtc_ms/q25", "auwtc_ms/q75")
+    rows = [{"side": side} | {name: found[name] for name in names} for side, found in means.items()]
+    equal = all(native[name] >= peer[name] - 0.01 for name in aurocs)
+    equal &= native["auwtc_ms"] >= peer["auwtc_ms/q25"]
+    show(f"{model}, {shots or 'all'} training shots, mean of {len(SEEDS)} seeds", rows)
+    print(f"{peer['seconds'] / native['seconds']:.1f} times as fast; quality held: {equal}")
+
+
+def full_size_forest():
+    fitter, values, _ = set_up("protocol=paper", "model=rf", EVERY_SLICE)
+    _ = fitter.task
+    peer = timed(plain_forest, fitter, values, TIMED_TREES)[0] * 100 / TIMED_TREES
+    native = measure("rf", 0, peer=False)["seconds"]
+    print(f"All shots: {native:.1f} s, against {peer:.0f} s scaled up from {TIMED_TREES} trees")
+
+
+if __name__ == "__main__":
+    parser = options(__doc__)
+    parser.add_argument("models", nargs="*", default=[*PEERS, "rf"])
+    arguments = parser.parse_args()
+    with workspace(arguments.workspace):
+        measure("dcph", 0, peer=False, shots=100)  # imports are no part of a fit
+        for name in arguments.models:
+            compare(name)
+        if "rf" in arguments.models:
+            full_size_forest()

@@ -1,0 +1,213 @@
+"""From a promoted version to predictions, in every way that users ask for them."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+from generated import precursor_shots
+from support import SMALL, assert_stream_equals_batch, command, fitted, shipped, train
+
+import forewarn
+from forewarn.predictor.explain import contributions
+from forewarn.tracking.registry import jobs_of
+from forewarn.tracking.store import open_store
+
+BEST = "models:/cmod_sim@best-50ms"
+FILE = "data/cmod_sim-shots200.parquet"
+FORMAT_1 = Path(__file__).with_name("format_1")
+
+
+@pytest.fixture(scope="module")
+def promoted(tmp_path_factory, empty_store):
+    folder = tmp_path_factory.mktemp("promoted")
+    shutil.copy(empty_store, folder)
+    with contextlib.chdir(folder):
+        for model in ("km", "dcph", "dsm"):
+            train(SMALL, f"model={model}")
+        command("promote", "cmod_sim")
+        command("export", BEST, "exported")
+    return folder
+
+
+@pytest.fixture
+def table(promoted, monkeypatch):
+    monkeypatch.chdir(promoted)
+    table = pd.read_parquet(FILE).drop(columns="time_until_disrupt")
+    return table[table.shot < table.shot.min() + 3]
+
+
+def test_a_new_process_reproduces_the_logged_scores_without_training_libraries(table):
+    script = f"""
+import pickle, sys
+sys.addaudithook(lambda event, _: event == "pickle.find_class" and sys.exit("unpickled"))
+import forewarn
+forewarn.load("{BEST}").predict("{FILE}").to_parquet("risks.parquet")
+assert not {{"torch", "sklearn", "lightgbm"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    (job,) = (job for job in jobs_of(open_store(), "cmod_sim") if "best-50ms" in job.aliases)
+    raw, risks = pd.read_parquet(FILE), pd.read_parquet("risks.parquet")
+    risks = risks[risks.shot.astype(str).isin(job.read_json("data/split.json")["test"])]
+    event = (raw.time.astype(float) + raw.time_until_disrupt).groupby(raw.shot).median()
+    risks.assign(time_until_disrupt=risks.shot.map(event) - risks.time).to_csv("scored.csv")
+    found = json.loads(command("score", "scored.csv", "--json"))
+    assert len(found) == 24
+    assert found == pytest.approx({name: job.metrics[f"test/{name}"] for name in found}, abs=1e-5)
+    alarms = risks[risks.shot.map(event).isna()].groupby("shot").alarm.any()
+    assert alarms.mean() == job.metrics["test/fpr"]
+
+
+def test_mlflow_loads_and_serves_the_same_version(table):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    tools = Path(sys.executable).parent
+    serve = [
+        "models",
+        "serve",
+        "-m",
+        BEST,
+        "-h",
+        "127.0.0.1",
+        "-p",
+        str(port),
+        "--env-manager",
+        "local",
+    ]
+    environment = os.environ | {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
+    with subprocess.Popen(
+        [tools / "mlflow", *serve], env=environment, start_new_session=True
+    ) as server:
+        try:
+            for _ in range(240):
+                with contextlib.suppress(requests.ConnectionError):
+                    requests.get(f"http://127.0.0.1:{port}/ping", timeout=30)
+                    break
+                time.sleep(0.5)
+            body = {
+                "dataframe_split": json.loads(table.to_json(orient="split", double_precision=15))
+            }
+            answer = requests.post(f"http://127.0.0.1:{port}/invocations", json=body, timeout=60)
+        finally:
+            os.killpg(server.pid, signal.SIGTERM)
+    served, expected = (
+        pd.DataFrame(answer.json()["predictions"]),
+        forewarn.load(BEST).predict(table),
+    )
+    pd.testing.assert_frame_equal(served, expected, atol=1e-5)
+    assert not list(Path("mlruns").rglob("*.pkl"))
+
+
+def test_predict_writes_a_table_and_plots_and_keeps_text_as_text(table, tmp_path):
+    names = dict(zip(table.shot.unique(), ["=1+1", "../up$x^$", "007"], strict=True))
+    table.assign(shot=table.shot.map(names)).rename(columns={"li": "L_i"}).to_csv(
+        tmp_path / "new.csv"
+    )
+    arguments = ("predict", "exported", tmp_path / "new.csv", "--out", tmp_path / "out.csv")
+    with pytest.raises(SystemExit, match="lacks li"):
+        command(*arguments)
+    command(*arguments, "--column", "li=L_i", "--plots", tmp_path / "plots")
+    result = pd.read_csv(tmp_path / "out.csv", dtype={"shot": str})
+    assert list(result) == ["shot", "time", "risk", "rmst", "alarm"]
+    assert set(result.shot) == {"'=1+1", "../up$x^$", "007"}
+    np.testing.assert_allclose(sorted(result.risk), sorted(forewarn.load(BEST).predict(table).risk))
+    assert len(list(tmp_path.glob("plots/*.png"))) == 3
+    with pytest.raises(SystemExit, match="would change the input"):
+        command("predict", "exported", FILE, "--out", FILE)
+
+
+def test_a_stream_rides_out_a_dropout_and_latches_its_alarm(table):
+    predictor = forewarn.load("exported")
+    sample = np.append(predictor.chain.scaling.center, 1e6)
+    stream = type(predictor)(predictor.chain, -1.0, {}).stream()
+    assert not stream.step(0.0, sample).armed  # the slope takes two samples
+    first = stream.step(0.02, sample)
+    assert first.alarm
+    sample[predictor.signals.index("li")] = np.nan
+    steps = [stream.step(0.02 * tick, sample) for tick in range(2, 6)]
+    assert [step.stale for step in steps] == [(), (), ("li",), ("li",)]
+    assert np.isfinite([step.risk for step in steps]).all()
+    off = stream.step(0.12, sample, armed=False)
+    assert (off.alarm, off.armed, np.isnan(off.risk)) == (True, False, True)
+    assert stream.step(0.14, sample).risk == first.risk  # history starts afresh
+    with pytest.raises(forewarn.ForewarnError, match="in order"):
+        stream.step(0.0, sample)
+    with pytest.raises(forewarn.ForewarnError, match="needs 17"):
+        stream.step(1.0, sample[:3])
+
+
+def assert_replays(folder):
+    replay, predictor = pd.read_csv(folder / "replay.csv"), forewarn.load(folder)
+    stream = predictor.stream()
+    samples = zip(replay.time, replay[predictor.signals].to_numpy(), strict=True)
+    steps = pd.DataFrame([stream.step(*sample) for sample in samples])
+    assert 0.5 < steps.armed.mean() < 1
+    for name in ("time", "armed", "risk", "rmst", "alarm"):
+        np.testing.assert_allclose(steps[name].astype(float), replay[f"out_{name}"], atol=1e-5)
+
+
+def test_an_export_replays_and_overwrites_nothing_else(table):
+    assert_replays(Path("exported"))
+    with pytest.raises(SystemExit, match="holds other files"):
+        command("export", BEST, "data")
+
+
+@pytest.mark.parametrize("folder", sorted(FORMAT_1.glob("*")), ids=lambda folder: folder.name)
+def test_predictors_of_format_1_give_what_they_gave(folder):
+    assert_replays(folder)
+
+
+def test_a_newer_format_and_a_swapped_network_are_refused(tmp_path):
+    shutil.copytree(FORMAT_1 / "dsm", tmp_path, dirs_exist_ok=True)
+    shutil.copy(FORMAT_1 / "km/network.onnx", tmp_path)
+    with pytest.raises(forewarn.ForewarnError, match="does not belong"):
+        forewarn.load(tmp_path)
+    (tmp_path / "predictor.json").write_text('{"format": 2}')
+    with pytest.raises(forewarn.ForewarnError, match=r"format 2.*Upgrade"):
+        forewarn.load(tmp_path)
+
+
+def test_a_paper_predictor_refuses_to_stream(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fit, fitter, _ = fitted("dataset.shots=50", "model=cph", "protocol=paper")
+    with pytest.raises(forewarn.ForewarnError, match="reads ahead"):
+        shipped(fit, fitter, tmp_path / "predictor").stream()
+
+
+@pytest.mark.parametrize("model", ["rf", "km", "cph", "dcph", "dsm", "hazard", "autoencoder"])
+def test_stream_equals_batch_on_real_shots_with_gaps(model, real_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = real_data / "cmod/cmod_100_shots.csv"
+    fit, fitter, _ = fitted("dataset=cmod", f"dataset.path={path}", f"model={model}")
+    table = pd.read_csv(path).rename(columns=str.lower)
+    gappy = table.drop(columns="time_until_disrupt").isna().any(axis=1).groupby(table.shot).sum()
+    chosen = table[table.shot.isin(gappy.nlargest(8).index)]
+    assert_stream_equals_batch(shipped(fit, fitter, tmp_path / "predictor"), chosen)
+
+
+@pytest.mark.parametrize("model", ["hazard", "km", "dsm", "autoencoder"])
+def test_contributions_name_the_signal_that_drives_a_disruption(model, workspace):
+    precursor_shots().to_parquet("shots.parquet")
+    settings = ("dataset=custom", "dataset.path=shots.parquet", f"model={model}")
+    importance = pd.read_csv(Path(train(*settings).artifacts, "importance.csv"), index_col="signal")
+    assert importance.importance.idxmax() == "c"
+    chain, test = forewarn.load("models:/custom/1").chain, fitted(*settings[:2], "model=cph")[2]
+    for row in test.offsets[1:][test.disruptive][:5] - 3:
+        parts = contributions(chain, test, row)
+        assert max(parts, key=parts.get) == "c"
+    if chain.has_survival:
+        risk = chain.risk(test, chain.state(test))[row]
+        test.values[:] = np.nan
+        assert sum(parts.values()) == pytest.approx(
+            risk - chain.risk(test, chain.state(test))[row], abs=1e-5
+        )
