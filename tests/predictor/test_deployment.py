@@ -151,7 +151,8 @@ def assert_replays(folder):
     stream = predictor.stream()
     samples = zip(replay.time, replay[predictor.signals].to_numpy(), strict=True)
     steps = pd.DataFrame([stream.step(*sample) for sample in samples])
-    assert 0.5 < steps.armed.mean() < 1
+    assert steps.risk.nunique() > 3
+    assert steps.armed.all() == (predictor.chain.clocking.gate is None)
     for name in ("time", "armed", "risk", "rmst", "alarm"):
         np.testing.assert_allclose(steps[name].astype(float), replay[f"out_{name}"], atol=1e-5)
 

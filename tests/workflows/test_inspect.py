@@ -27,7 +27,8 @@ def test_the_real_files_pass_as_they_are(real_data):
         )
 
     hundred = report("cmod_100_shots.csv")
-    assert (hundred["shots"], hundred["disruptive"], hundred["tick"]) == (100, 45, 0.02)
+    assert (hundred["shots"], hundred["disruptive"], hundred["tick"]) == (98, 43, 0.02)
+    assert list(hundred["dropped"]) == ["1140618023", "1150430031"]  # they last 99 and 141 ms
     assert sorted(hundred["signals"]) == ["ip", "kappa", "li", "n_e", "wmhd"]
     assert "Rows after their shot's disruption dropped: 2." in hundred["notes"]
     two = report("cmod_2_shots_39_columns.csv")
@@ -123,6 +124,6 @@ def test_prepared_data_is_cached_by_content(tmp_path):
 
 
 def test_chosen_shots_are_plotted(tmp_path):
-    text = command("inspect", "dataset.shots=20", "--plot", "1120000001", "--out", "one.png")
+    text = command("inspect", "dataset.shots=20", "--plot", "1120000003", "--out", "one.png")
     assert "simulated data" in text
     assert (tmp_path / "one.png").read_bytes().startswith(b"\x89PNG")

@@ -85,8 +85,8 @@ def test_test_shots_choose_nothing(workspace):
 def test_validation_picks_a_hold_time_that_rides_out_spikes(workspace):
     table = precursor_shots(shots=200)
     spikes = table.time_until_disrupt.isna() & (table.time.round(3) == 0.3)
-    for shift, signal in enumerate("abcd"):
-        table.loc[spikes & (table.shot // 2 % 4 == shift), signal] = 100.0
+    table.loc[spikes, list("abcd")] = 100 * np.random.default_rng(0).normal(size=(spikes.sum(), 4))
+    table["a"] -= table.c.where(table.time_until_disrupt < 0.2, 0)
     table.to_parquet("shots.parquet")
     settings = (
         "dataset=custom",

@@ -38,6 +38,8 @@ def main() -> None:
         sys.argv[1:] = map(quote_path, words)
         _check_command(sys.argv[1:])
         os.environ["HYDRA_FULL_ERROR"] = "1"  # so that its errors come here to be explained
+        # Threads that spin while they wait make a fit many times slower on a busy machine.
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
         # Jobs may run on other nodes, so they report through the workspace.
         with tempfile.TemporaryDirectory(dir=own_folder("scratch")) as folder:
             stopped = _sweep(Path(folder))

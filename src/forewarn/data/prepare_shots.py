@@ -94,11 +94,13 @@ def _dropped(raw: Shots, slices: Shots, tick: float, dataset: Dataset) -> dict[s
     if signals.INTENTIONAL in raw.signals:
         intentional[raw.shot_of_row[raw.column(signals.INTENTIONAL) > 0]] = True
     last_armed = np.append(np.nan, slices.time)[slices.offsets[1:]]
+    to_event = raw.event_time - last_armed
+    flattop = (slices.lengths - 1) * tick + np.nan_to_num(to_event).clip(0, tick)
     reasons = {
         "in dataset.exclude": np.isin(raw.ids, dataset.exclude),
         "intentional disruption": intentional,
-        "under 150 ms of flattop": slices.lengths * tick < SHORTEST_FLATTOP - 1e-9,
-        "disruption outside flattop": raw.event_time - last_armed > tick * (1 + JITTER),
+        "under 150 ms of flattop": flattop < SHORTEST_FLATTOP - JITTER * tick,
+        "disruption outside flattop": to_event > tick * (1 + JITTER),
     }
     found = {
         name: why for why, mask in reversed(reasons.items()) for name in raw.ids[mask].tolist()
