@@ -89,9 +89,14 @@ class Config:
         return View(self.protocol, tuple(self.signals.diagnostics), by_magnet, self.model.slowdown)
 
     @property
+    def learns_from_references(self) -> bool:
+        """Whether this is a detector on logs, which no fault run trains."""
+        return self.model.is_detector and self.dataset.kind == "logs"
+
+    @property
     def splits_rows(self) -> bool:
         """Whether reference runs are split by random rows, as in the ring paper."""
-        return self.protocol == "paper" and self.dataset.kind == "logs" and self.model.is_detector
+        return self.protocol == "paper" and self.learns_from_references
 
 
 def check(config: Config) -> None:
@@ -127,6 +132,7 @@ def check(config: Config) -> None:
         "The least-cost threshold needs both alarm.cost_ratio and alarm.disruption_rate.": (
             (alarm.cost_ratio is None) != (alarm.disruption_rate is None)
         ),
+        "dataset.warning_times needs at least one time, such as [50ms].": not dataset.warning_times,
         "alarm.holds needs at least one time, such as alarm.holds=[0].": not alarm.holds,
     }
     for message, found in problems.items():
@@ -136,7 +142,12 @@ def check(config: Config) -> None:
 
 def _check_values(config: Config) -> None:
     dataset, model, alarm = config.dataset, config.model, config.alarm
-    for text in (config.metric.warning_time, alarm.required_warning, *alarm.holds):
+    for text in (
+        config.metric.warning_time,
+        alarm.required_warning,
+        *alarm.holds,
+        *dataset.warning_times,
+    ):
         parse_duration(text)
     for key, value, choices in [
         ("protocol", config.protocol, ("causal", "paper")),

@@ -10,8 +10,10 @@ SECONDS_IN = {"min": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6}
 
 def parse_duration(text: str | float) -> float:
     """Seconds, from `20ms`, `10min` or a bare number of seconds."""
-    found = re.fullmatch(r"([\d.]+(?:e-?\d+)?)\s*(min|s|ms|us|)", str(text).strip())
-    if not found or found[1].count(".") > 1 or found[1] == ".":
+    found = re.fullmatch(
+        r"((?:\d{1,9}\.?\d*|\.\d+)(?:e-?\d{1,2})?)\s*(min|s|ms|us|)", str(text).strip()
+    )
+    if not found:
         raise ForewarnError(f"'{text}' is not a duration. Write it like 20ms, 0.02 or 10min.")
     return round(float(found[1]) * SECONDS_IN[found[2] or "s"], 9)
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forewarn.data.clock import Clock, Clocking, armed_stretches, cadence, clock_shots
+from forewarn.data.cadence import cadence
+from forewarn.data.clock import Clock, Clocking, armed_stretches, clock_shots
 from forewarn.data.features import Heating, Multiscale, Window, feature_batches
 from forewarn.data.filters import RunningAverages
 from forewarn.data.scaling import Scaling, fit_scaling

@@ -146,6 +146,26 @@ def test_a_stream_rides_out_a_dropout_and_latches_its_alarm(table):
         stream.step(1.0, sample[:3])
 
 
+def test_a_labelled_sample_is_read_by_name(table):
+    predictor = forewarn.load("exported")
+    by_name, in_order = predictor.stream(), predictor.stream()
+    for _, row in table[:30].iterrows():
+        step = in_order.step(row.time, row[predictor.signals].to_numpy())
+        assert by_name.step(row.time, row[::-1]).risk == pytest.approx(step.risk, nan_ok=True)
+    assert step.armed
+
+
+def test_dead_signals_and_unarmed_files_are_named(table, tmp_path, capsys):
+    first = table.shot.min()
+    arguments = ("predict", "exported", tmp_path / "new.parquet", "--out", tmp_path / "out.csv")
+    table.assign(li=table.li.mask(table.shot == first)).to_parquet(arguments[2])
+    command(*arguments)
+    assert f"no reading of li, in: {first}" in capsys.readouterr().err
+    table.assign(ip_prog=table.ip_prog / 1e6).to_parquet(arguments[2])
+    with pytest.raises(SystemExit, match="never armed by ip_prog"):
+        command(*arguments)
+
+
 def assert_replays(folder):
     replay, predictor = pd.read_csv(folder / "replay.csv"), forewarn.load(folder)
     stream = predictor.stream()

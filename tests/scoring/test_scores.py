@@ -198,3 +198,17 @@ def test_a_table_that_cannot_be_scored_is_refused(change, message, tmp_path):
     change(pd.read_csv(CASES / "tiny.csv")).to_csv(tmp_path / "risks.csv", index=False)
     with pytest.raises(SystemExit, match=message):
         command("score", tmp_path / "risks.csv")
+
+
+@pytest.mark.parametrize("protocol", ["causal", "paper"])
+def test_recognising_a_run_earns_nothing_where_seeing_its_onset_earns_all(protocol):
+    def scored(before, after):
+        ids, risks = [f"reference {run}" for run in range(30)], [[run] for run in range(30)]
+        for run in range(8):
+            ids += [f"{run}{BEFORE_ONSET}", str(run)]
+            risks += [[before + run], [after + run] * 9]
+        records = record_highs(*shots_of(risks, [name.isdigit() for name in ids], ids=ids))
+        return scores(records, Scoring(protocol, (STEP,), 0.5))
+
+    assert scored(50, 50) == {"auroc_15625us": 0, "auwtc_ms": 0}
+    assert scored(0.5, 50)["auroc_15625us"] > 0.99

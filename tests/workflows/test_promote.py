@@ -122,6 +122,16 @@ def test_older_versions_are_scored_on_the_newest_shots_less_the_few_they_trained
     assert "best-50ms stays with v1" in command("promote", "custom")
 
 
+def test_test_shots_that_now_validate_are_not_quoted_as_test_shots(table):
+    table[table.shot < 150].to_parquet("shots.parquet")
+    train(*DATA, "split=chronological")
+    table.to_parquet("shots.parquet")
+    train(*DATA, BLIND, "split=chronological")
+    assert "no test rates" in command("promote", "custom", "--alias", "best-50ms")
+    rows = json.loads(command("leaderboard", "--json"))
+    assert {(row["version"], row["test"] is None) for row in rows} == {(1, True), (2, False)}
+
+
 def test_an_auwtc_of_zero_wins_nothing(workspace):
     noise_shots(shots=400).to_parquet("shots.parquet")
     assert train(*DATA).metrics["val/auwtc_ms"] == 0

@@ -93,13 +93,22 @@ def test_validation_picks_a_hold_time_that_rides_out_spikes(workspace):
         "dataset.path=shots.parquet",
         "model=autoencoder",
     )
-    plain, held = train(*settings), train(*settings, "alarm.holds=[0,20ms,300ms]")
+    plain, held = train(*settings), train(*settings, "alarm.holds=[0,5ms,300ms]")
     assert (plain.params["hold"], held.params["hold"]) == ("0.0", "0.02")
     assert held.metrics["test/auroc_50ms"] > plain.metrics["test/auroc_50ms"] + 0.1
     before, after = (
         forewarn.load(f"models:/custom/{it}").predict(table[table.shot == 1]) for it in (1, 2)
     )
     np.testing.assert_array_equal(after.risk, before.risk.rolling(2).min().fillna(0))
+
+
+def test_a_signal_that_training_never_saw_changes_nothing(workspace):
+    table = precursor_shots(shots=100)
+    table["n_e"] = np.where(table.shot >= 80, 1e20, np.nan)
+    table.to_parquet("shots.parquet")
+    job = train("dataset=custom", "dataset.path=shots.parquet", "model=dcph", "split=chronological")
+    assert job.metrics["test/auroc_50ms"] == 1
+    assert "unused: n_e" in job.tags["forewarn.notes"]
 
 
 def test_costs_move_the_threshold(workspace):
@@ -129,6 +138,7 @@ def test_a_diverged_fit_reaches_neither_scores_nor_registry(workspace):
         (lambda table: table, "dataset.tick=0.005", "faster than the stable shots"),
         (lambda table: table, "+model.depht=3", "model.depht is not a key"),
         (lambda table: table, "model.penalty=-1", "must be a number"),
+        (lambda table: table, "alarm.holds=[20]", "no alarm could fire"),
         (lambda table: table, "signals=efit", "signals=all"),
     ],
 )

@@ -85,6 +85,7 @@ def promote(arguments: Namespace) -> None:
         raise ForewarnError("These aliases belong to different protocols. Promote them apart.")
     protocol = protocols.pop() if protocols else [*protocols_of(jobs), "causal"][0]
     goals = [objective for _, objective in named] + [Objective("auroc", time) for time in extra]
+    field = None
     if arguments.rollback or arguments.version is not None:
         if not goals:
             raise ForewarnError("Say which alias, with --alias best-50ms or --warning-time 50ms.")
@@ -102,7 +103,7 @@ def promote(arguments: Namespace) -> None:
     for decision in decisions:
         if not arguments.dry_run:
             promote.carry_out(decision)
-        print(*promote.account(decision), sep="\n")
+        print(*promote.account(decision, field), sep="\n")
     if arguments.dry_run:
         print("\nThis was a dry run: no alias has moved.")
 

@@ -50,7 +50,7 @@ def quote_path(override: str) -> str:
         return override
     paths = [value] if Path(value).exists() else value.split(",")
     escaped = (path.replace("'", "\\'").replace("${", "\\${") for path in paths)
-    return key + "=" + ",".join(f"'{Path(path).expanduser()}'" for path in escaped)
+    return key + "=" + ",".join(f"'{path}'" for path in escaped)
 
 
 def explain(error: Exception) -> ForewarnError:

@@ -86,7 +86,7 @@ class Clock:
                 readings[repeats] = np.nan
             slices = self.fill(readings, clocking.longest_fill)[:, :width]
         if clocking.longest_fill is not None:
-            armed = (armed & ~np.isnan(slices).all(axis=1)).tolist()
+            armed = np.logical_and(armed, ~np.isnan(slices).all(axis=1)).tolist()
         return Ticks(_combine(slices, clocking), armed, rows)
 
     def time_of(self, ticks: Any) -> Any:
@@ -170,19 +170,3 @@ def armed_stretches(slices: Shots, tick: float) -> Ints:
     """Offsets of the unbroken stretches of armed ticks. History starts afresh in each."""
     breaks = np.flatnonzero(np.diff(slices.time) > 1.5 * tick) + 1
     return np.union1d(slices.offsets, breaks)
-
-
-def cadence(raw: Shots) -> float:
-    """The time step that covers the most time; NaN if no shot has two rows."""
-    steps = np.diff(raw.time)[np.diff(raw.shot_of_row) == 0]
-    steps = steps[steps > 0]
-    if not len(steps):
-        return math.nan
-    bins = np.rint(50 * np.log10(steps)).astype(np.int64)  # about 5% wide
-    commonest = np.median(
-        steps[bins == bins.min() + np.bincount(bins - bins.min(), steps).argmax()]
-    )
-    step = float(steps[np.abs(steps / commonest - 1) < 0.05].mean())
-    # The error of a step adds up over a shot, so keep a round one exact.
-    rounded = float(f"{step:.3g}")
-    return rounded if math.isclose(step, rounded, rel_tol=3e-4) else step

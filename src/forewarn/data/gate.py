@@ -13,6 +13,11 @@ def choose_gate(filled_columns: Collection[str]) -> str | None:
     return next((name for name in GATE_COLUMNS if name in filled_columns), None)
 
 
+def never_armed(column: str | None) -> str:
+    needs = {"ip_prog": "a flat 100 kA or more, in A", "time_domain": "the value 2"}
+    return f"never armed by {column}, which needs {needs.get(str(column), 'under 60 kA/s, in A/s')}"
+
+
 class Gate:
     """Decides at each reading of the gate's column, and holds that decision through gaps."""
 

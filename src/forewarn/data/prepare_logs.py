@@ -13,9 +13,9 @@ from forewarn.data.clock import Clocking, clock_shots
 from forewarn.data.leaks import finest_steps, leak_check
 from forewarn.data.prepared import Prepared, describe_signals
 from forewarn.data.read.files import progress
+from forewarn.data.read.layout import plain
 from forewarn.data.read.logs import Logs, open_logs
 from forewarn.data.read.runs import Run, read_runs
-from forewarn.data.read.table import plain
 from forewarn.data.settings import Dataset, View
 from forewarn.data.shots import Shots, concatenate, offsets_of
 from forewarn.errors import ForewarnError, listed

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from forewarn.data import signals
-from forewarn.data.clock import FASTEST_TICK, JITTER, Clocking, cadence, clock_shots
-from forewarn.data.gate import GATE_COLUMNS, choose_gate
+from forewarn.data.cadence import slowest_cadence
+from forewarn.data.clock import FASTEST_TICK, JITTER, Clocking, clock_shots
+from forewarn.data.gate import GATE_COLUMNS, choose_gate, never_armed
 from forewarn.data.leaks import finest_steps, leak_check
 from forewarn.data.prepared import Prepared, describe_signals
 from forewarn.data.read.shot_table import read_shots
@@ -36,7 +37,12 @@ def prepare_shots(dataset: Dataset, view: View) -> Prepared:
         for name in raw.signals
         if (reason := signals.why_unusable(name, dataset, requested) or unfilled.get(name))
     }
-    gate = choose_gate([name for name in raw.signals if name not in unfilled])
+    if not dataset.signals:
+        why = "gives the label away; name it in dataset.signals to use it"
+        ignored = dict.fromkeys(signals.label_markers(raw), why) | ignored
+    gate = choose_gate(
+        [it for it in raw.signals if it not in unfilled and not signals.is_ignored(it, dataset)]
+    )
     if gate in ignored:
         ignored[gate] = "tells flattop"
     if not gate:
@@ -49,12 +55,12 @@ def prepare_shots(dataset: Dataset, view: View) -> Prepared:
             "Use dataset=custom, or map a name with +dataset.columns.OURS=THEIRS."
         )
 
-    step = cadence(raw if raw.disruptive.all() else raw.take(~raw.disruptive))
+    step = slowest_cadence(raw if raw.disruptive.all() else raw.take(~raw.disruptive))
     if math.isnan(step):
         raise ForewarnError(f"The shots of {dataset.path} have one row each. Export whole shots.")
     clocking = Clocking(_tick(step, dataset, view), inputs, gate, view.protocol == "paper")
     slices = clock_shots(raw, clocking)
-    dropped = _dropped(raw, slices, clocking.tick, dataset)
+    dropped = _dropped(raw, slices, clocking, dataset)
     if unknown := sorted(set(dataset.exclude) - set(raw.ids)):
         notes.append(f"Shots in dataset.exclude that the data lacks: {listed(unknown)}.")
     kept = ~np.isin(raw.ids, list(dropped))
@@ -88,9 +94,9 @@ def _tick(step: float, dataset: Dataset, view: View) -> float:
     return dataset.tick or max(step, FASTEST_TICK)
 
 
-def _dropped(raw: Shots, slices: Shots, tick: float, dataset: Dataset) -> dict[str, str]:
+def _dropped(raw: Shots, slices: Shots, clocking: Clocking, dataset: Dataset) -> dict[str, str]:
     """Each shot that is left out, with the first reason that applies."""
-    intentional = np.zeros(len(raw), dtype=bool)
+    tick, intentional = clocking.tick, np.zeros(len(raw), dtype=bool)
     if signals.INTENTIONAL in raw.signals:
         intentional[raw.shot_of_row[raw.column(signals.INTENTIONAL) > 0]] = True
     last_armed = np.append(np.nan, slices.time)[slices.offsets[1:]]
@@ -99,6 +105,7 @@ def _dropped(raw: Shots, slices: Shots, tick: float, dataset: Dataset) -> dict[s
     reasons = {
         "in dataset.exclude": np.isin(raw.ids, dataset.exclude),
         "intentional disruption": intentional,
+        never_armed(clocking.gate): (slices.lengths == 0) & bool(clocking.gate),
         "under 150 ms of flattop": flattop < SHORTEST_FLATTOP - JITTER * tick,
         "disruption outside flattop": to_event > tick * (1 + JITTER),
     }

@@ -54,7 +54,7 @@ class Shots:
         return (slice(start, stop) for start, stop in pairwise(self.offsets.tolist()))
 
     def take(self, shots: Ints | Bools) -> "Shots":
-        lengths = self.lengths[shots]
+        lengths = self.offsets[1:][shots] - self.offsets[:-1][shots]
         offsets = offsets_of(lengths)
         rows = np.repeat(self.offsets[:-1][shots] - offsets[:-1], lengths) + np.arange(offsets[-1])
         time, values = self.time[rows], self.values[rows]

@@ -8,7 +8,7 @@ import numpy as np
 
 from forewarn.arrays import Floats
 from forewarn.data.gate import GATE_COLUMNS
-from forewarn.data.read.table import plain
+from forewarn.data.read.layout import plain
 from forewarn.data.settings import Dataset
 from forewarn.data.shots import Shots
 from forewarn.errors import ForewarnError, listed
@@ -37,9 +37,13 @@ def requested_signals(dataset: Dataset, diagnostics: Sequence[str]) -> list[str]
     return [name for name in named or known if name in known]
 
 
+def is_ignored(name: str, dataset: Dataset) -> bool:
+    return any(fnmatchcase(plain(name), plain(pattern)) for pattern in dataset.ignore)
+
+
 def why_unusable(name: str, dataset: Dataset, requested: Sequence[str] | None) -> str | None:
     """Why a column is no signal, judging by its name."""
-    if any(fnmatchcase(plain(name), plain(pattern)) for pattern in dataset.ignore):
+    if is_ignored(name, dataset):
         return "in dataset.ignore"
     if BOOKKEEPING.fullmatch(plain(name)):
         return "bookkeeping"
@@ -56,6 +60,18 @@ def readings_by_shot(raw: Shots) -> Floats:
     """The share of each shot's rows that hold each signal."""
     seen = [np.isfinite(raw.values[span]).sum(axis=0) for span in raw.spans()]
     return np.reshape(seen, (len(raw), -1)) / np.maximum(raw.lengths, 1)[:, None]
+
+
+def label_markers(raw: Shots) -> list[str]:
+    """Columns with one value in all stable shots and another in nearly every disruptive one."""
+    raw = raw if raw.lengths.all() else raw.take(raw.lengths > 0)
+    if min(raw.disruptive.sum(), (~raw.disruptive).sum()) < 5:
+        return []
+    lowest, highest = (it.reduceat(raw.values, raw.offsets[:-1]) for it in (np.fmin, np.fmax))
+    usual = np.fmin.reduce(lowest[~raw.disruptive])
+    departs = (lowest < usual) | (highest > usual)
+    marks = ~departs[~raw.disruptive].any(axis=0) & (departs[raw.disruptive].mean(axis=0) >= 0.9)
+    return np.array(raw.signals)[marks].tolist()
 
 
 def unfilled(signals: Sequence[str], coverage: Floats, disruptive: np.ndarray) -> dict[str, str]:

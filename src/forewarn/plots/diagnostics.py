@@ -53,5 +53,6 @@ def draw_signal_bars(axes: Axes, values: Mapping[str, float], measure: str) -> N
     )
     lengths = [values[name] for name in names]
     axes.barh(names, lengths, color=[COLOURS[0 if length >= 0 else 7] for length in lengths])
+    axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="y", visible=False)
     axes.set_xlabel(measure)

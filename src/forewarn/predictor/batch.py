@@ -28,6 +28,10 @@ def read_raw(
     clocking: Clocking, data: pd.DataFrame | Path | str, layout: Layout, runs: Path | str | None
 ) -> Iterator[Shots]:
     """The predictor's columns: all shots at once, or one run at a time. No label is read."""
+    if not isinstance(data, pd.DataFrame | Path | str):
+        raise ForewarnError(
+            f"predict takes a pandas DataFrame or a path, not {type(data).__name__}."
+        )
     source = Path(data) if isinstance(data, str) else data
     if clocking.longest_fill is None:
         table = read_shots(source, layout, clocking.columns, labelled=False)
@@ -50,9 +54,11 @@ def read_slices(
     )
     if len(unarmed := slices.ids[slices.lengths == 0]):
         log.warning("Never armed, so not predicted: %s.", listed(unarmed))
-    unseen = np.isnan(np.fmax.reduce(slices.values, initial=np.nan)) & (len(slices.time) > 0)
-    if unseen.any():
-        log.warning("No reading at all of: %s.", listed(np.array(slices.signals)[unseen]))
+    armed = slices.lengths > 0
+    dead = np.isnan(np.fmax.reduceat(slices.values, slices.offsets[:-1][armed]))
+    if (some := dead.any(axis=1)).any():
+        signals, shots = np.array(slices.signals)[dead.any(axis=0)], slices.ids[armed][some]
+        log.warning("Predicted with no reading of %s, in: %s.", listed(signals), listed(shots))
     return slices
 
 

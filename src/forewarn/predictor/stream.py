@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from forewarn.arrays import Floats
 from forewarn.data.clock import Clock
-from forewarn.errors import ForewarnError
+from forewarn.data.read.layout import plain
+from forewarn.errors import ForewarnError, listed
 from forewarn.predictor.chain import Chain
 from forewarn.predictor.readout import AnomalyReadout, SurvivalReadout
 from forewarn.predictor.runtime import OnnxNetwork
@@ -53,6 +54,8 @@ class Stream:
         A tick is armed where the predictor's own gate and `armed` both allow it.
         """
         columns = self._chain.clocking.columns
+        if hasattr(values, "keys"):  # a dict or a pandas row, whose order may be any
+            values = _by_name(values, columns)
         row = np.array(values, dtype=np.float32, ndmin=2)
         if row.shape != (1, len(columns)):
             raise ForewarnError(
@@ -102,3 +105,10 @@ class Stream:
         columns = self._chain.clocking.columns
         ages = self._clock.fill.ages.items()
         return tuple([columns[signal] for signal, age in ages if age > STALE_AFTER])
+
+
+def _by_name(values: Any, columns: tuple[str, ...]) -> list[float]:
+    named = {plain(name): value for name, value in values.items()}
+    if missing := [name for name in columns if plain(name) not in named]:
+        raise ForewarnError(f"step() got no {listed(missing)}. Give NaN for no reading.")
+    return [named[plain(name)] for name in columns]

@@ -28,29 +28,47 @@ class Curve(NamedTuple):
 
 
 def roc(records: Records, required: float, protocol: str, counts: Ints) -> Curve:
-    """True-positive rate against false-positive rate, for one required warning time."""
+    """True-positive rate against false-positive rate, for one required warning time.
+
+    A shot is caught at thresholds from its floor up to its peak. Only onsets give floors, and with
+    them a lower threshold can catch less, so each rate gets the best so far.
+    """
     peaks = records.peak_levels(required)
+    floors = np.minimum(records.floors, peaks)
+    events, stable = counts * records.disruptive, counts * ~records.disruptive
     if protocol == "causal":
-        rank = np.unique(-peaks, return_inverse=True)[1]
-        false, true = (
-            np.concatenate([[0], np.cumsum(np.bincount(rank, counts * members))])
-            for members in (~records.disruptive, records.disruptive)
+        falling, rank = np.unique(-np.concatenate([peaks, floors]), return_inverse=True)
+        at_peak, at_floor = rank.reshape(2, -1)
+        false, true, early = (
+            np.concatenate([[0], np.cumsum(np.bincount(place, weights, len(falling)))])
+            for place, weights in (
+                (at_peak, stable),
+                (at_peak, events),
+                (at_floor, events * (records.floors > 0)),
+            )
         )
-        return Curve(false / false[-1], true / true[-1])
+        return Curve(false / false[-1], np.maximum.accumulate(true - early) / true[-1])
 
     rates, first, stop = _threshold_groups(records, counts)
-    order = np.argsort(peaks[records.disruptive])
-    levels, weights = peaks[records.disruptive][order], counts[records.disruptive][order]
-    level_sums = np.concatenate([[0], np.cumsum(levels * weights)])
-    weight_sums = np.concatenate([[0], np.cumsum(weights)])
+    caught = _exceeded(peaks, events, first, stop) - _exceeded(floors, events, first, stop)
+    return Curve(rates, np.maximum.accumulate(caught / (stop - first)) / events.sum())
 
-    def caught_below(threshold: Ints) -> Ints:
-        """Σ min(level, threshold): true positives summed over all lower thresholds."""
-        under = np.searchsorted(levels, threshold)
+
+def _exceeded(levels: Ints, weights: Ints, first: Ints, stop: Ints) -> Ints:
+    """For each range of thresholds, how many pairs of shot and threshold have the level above."""
+    counted = np.flatnonzero(weights)
+    order = counted[np.argsort(levels[counted])]
+    levels, weights = levels[order], weights[order]
+    level_sums, weight_sums = (
+        np.concatenate([[0], it.cumsum()]) for it in (levels * weights, weights)
+    )
+
+    def below(threshold: Ints) -> Ints:
+        """Σ min(level, threshold)."""
+        under = levels.searchsorted(threshold)
         return level_sums[under] + threshold * (weight_sums[-1] - weight_sums[under])
 
-    caught = caught_below(stop) - caught_below(first)
-    return Curve(rates, caught / (stop - first) / weight_sums[-1])
+    return below(stop) - below(first)
 
 
 def wtc(records: Records, cutoff: float, protocol: str, counts: Ints, trim: bool = True) -> Curve:

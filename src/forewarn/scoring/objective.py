@@ -19,6 +19,11 @@ class Objective:
         return auroc_name(self.warning_time) if self.kind == "auroc" else self.kind
 
     @property
+    def score(self) -> str:
+        """The name under which it is logged and listed."""
+        return "auwtc_ms" if self.kind == "auwtc" else self.name
+
+    @property
     def sign(self) -> int:
         return -1 if self.kind == "rmst" else 1
 

@@ -1,5 +1,6 @@
 """Record highs of risk: all that a shot's first alarm depends on, at any threshold."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -48,27 +49,45 @@ class Records:
         fired = (self.risk > threshold) & self.disruptive[self.shot]
         warnings = np.zeros(len(self.ids))
         np.maximum.at(warnings, self.shot[fired], self.warning[fired])
-        early = np.isin(
-            np.char.add(self.ids, BEFORE_ONSET), self.ids[self.peak_risks() > threshold]
-        )
+        early = np.append(self.peak_risks(), -np.inf)[self.lead_in] > threshold
         return np.where(early, 0.0, warnings)[self.disruptive]
+
+    @cached_property
+    def lead_in(self) -> Ints:
+        """For a fault with an onset, the shot that holds the time before it; else -1."""
+        names = self.ids.tolist()
+        place = {name: index for index, name in enumerate(names) if name.endswith(BEFORE_ONSET)}
+        return np.array([place.get(name + BEFORE_ONSET, -1) for name in names], dtype=np.int64)
+
+    @cached_property
+    def floors(self) -> Ints:
+        """Below this threshold a shot's first alarm comes before its onset, and earns nothing."""
+        return np.append(self.peak_levels(), 0)[self.lead_in]
+
+    def without(self, names: Collection[str]) -> "Records":
+        kept = ~np.isin(self.ids, list(names))
+        own = kept[self.shot]
+        by_shot = (self.ids[kept], self.disruptive[kept], self.rmst_error[kept])
+        by_record = (self.risk[own], self.level[own], self.warning[own])
+        return Records(*by_shot, (kept.cumsum() - 1)[self.shot[own]], *by_record, self.thresholds)
 
     @cached_property
     def reigns(self) -> tuple[Ints, Ints, Ints, Floats]:
         """Shot, first and past-the-last threshold, and warning, in order of warning.
 
         A record of a disruptive shot is its first alarm for thresholds from the previous record's
-        level up to its own. Above a shot's peak the warning is 0.
+        level up to its own. Above a shot's peak, and below its floor, the warning is 0.
         """
         first = np.where(np.diff(self.shot, prepend=-1) == 0, np.roll(self.level, 1), 0)
+        first = np.maximum(first, self.floors[self.shot])
         own = self.disruptive[self.shot]
         shots = np.flatnonzero(self.disruptive)
-        silent = np.zeros(len(shots))
+        floors, peaks = self.floors[shots], self.peak_levels(-np.inf)[shots]
         columns = (
-            np.concatenate([self.shot[own], shots]),
-            np.concatenate([first[own], self.peak_levels(-np.inf)[shots]]),
-            np.concatenate([self.level[own], np.full(len(shots), self.thresholds)]),
-            np.concatenate([self.warning[own], silent]),
+            np.concatenate([self.shot[own], shots, shots]),
+            np.concatenate([first[own], np.maximum(peaks, floors), 0 * floors]),
+            np.concatenate([self.level[own], np.full(len(shots), self.thresholds), floors]),
+            np.concatenate([self.warning[own], np.zeros(2 * len(shots))]),
         )
         order = np.argsort(columns[3], kind="stable")
         return columns[0][order], columns[1][order], columns[2][order], columns[3][order]

@@ -42,7 +42,7 @@ def assess(
             jitter = rmst_jitter(evaluation.slices, evaluation.rmst, scoring.rmst_limit)
             findings.add(name, {"rmst_jitter_ms": 1e3 * jitter})
 
-    if config.model.is_detector and runs:
+    if config.learns_from_references:
         threshold, how = assess_detector(
             chain, parts["train"], validation, test, runs, config, findings
         )
@@ -67,7 +67,8 @@ def assess(
 
     episodes = cut_at_onsets(test.slices, runs)
     chance = {auroc_name(time): chance_auroc(episodes, time) for time in scoring.warning_times}
-    findings.add("chance", chance)
+    if len(episodes) == len(test.slices):  # the formula knows nothing of onsets
+        findings.add("chance", chance)
     _curves(test.records, scoring, threshold, required, findings)
     if isinstance(chain.readout, SurvivalReadout):
         _probabilities(chain.readout, test, scoring, findings)

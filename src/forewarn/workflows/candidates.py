@@ -36,13 +36,29 @@ class Candidate:
 class Field:
     """The versions that can be compared fairly, and the shots that they are compared on."""
 
-    config: Config
-    simulated: bool
+    yardstick: Yardstick
     candidates: list[Candidate]  # oldest first
     left_out: list[tuple[Job, str]]
     ids: Texts
     disruptive: Bools
     set_aside: list[str]
+
+    @property
+    def config(self) -> Config:
+        return self.yardstick.config
+
+    @property
+    def simulated(self) -> bool:
+        return self.yardstick.tags["simulated"] == "True"
+
+    def is_own(self, job: Job) -> bool:
+        """Whether these are the job's own validation shots."""
+        return job.tags[VALIDATION] == self.yardstick.key
+
+    def held_out(self, job: Job) -> Records:
+        """A version's test shots, less any that have since become validation shots."""
+        records = held_out_records(job)
+        return records if self.is_own(job) else records.without(self.ids.tolist())
 
     @property
     def scoring(self) -> Scoring:
@@ -109,10 +125,7 @@ def assemble(jobs: Sequence[Job], protocol: str, overrides: Sequence[str] = ()) 
     if len(set(disruptive.tolist())) < 2:
         left_out += [(it.job, "the validation shots are all of one class") for it in candidates]
         candidates = []
-    simulated = yardstick.tags["simulated"] == "True"
-    return Field(
-        yardstick.config, simulated, candidates, left_out, ids, disruptive, sorted(set_aside)
-    )
+    return Field(yardstick, candidates, left_out, ids, disruptive, sorted(set_aside))
 
 
 def held_out_records(job: Job) -> Records:

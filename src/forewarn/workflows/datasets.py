@@ -116,16 +116,15 @@ def _trim(cache: Path) -> None:
 
 
 def parts_of(slices: Shots, config: Config) -> Ints:
-    faults_train = not (config.model.is_detector and config.dataset.kind == "logs")
+    faults_train = not config.learns_from_references
     return assign_parts(slices, config.split, faults_train)
 
 
 def split(slices: Shots, config: Config) -> dict[str, Shots]:
     """The training, validation and test slices, or an error if a part lacks what it needs."""
     parts = parts_of(slices, config)
-    by_reference = config.model.is_detector and config.dataset.kind == "logs"
     if not config.splits_rows:
-        needed = ("stable",) if by_reference else ("disruptive", "stable")
+        needed = ("stable",) if config.learns_from_references else ("disruptive", "stable")
         require_classes(slices.disruptive, parts, needed, config.dataset.unit)
         return {name: slices.take(parts == part) for part, name in enumerate(PARTS)}
 

@@ -49,7 +49,7 @@ def _made_up_shot(chain: Chain) -> tuple[Floats, Floats]:
     """No user's data: a widening random walk, with gaps, odd timing and two armed stretches."""
     clocking, generator = chain.clocking, np.random.default_rng(0)
     phase = np.sort(np.append(np.delete(np.arange(TICKS), [20, 21]), [10.5, 19.4, 50.25]))
-    center, scale = chain.scaling.center, chain.scaling.scale
+    center, scale = chain.scaling.center, chain.scaling.scale * ~chain.scaling.muted
     if clocking.sums:
         sizes = np.array(list(clocking.sums.values()))
         center, scale = np.repeat(center / sizes, sizes), np.repeat(scale / sizes, sizes)

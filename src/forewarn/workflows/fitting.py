@@ -1,5 +1,6 @@
 """One trial: fit a network on training shots, then choose its read-out on validation shots."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -114,14 +115,16 @@ class Fitter:
         self, fitted: Chain
     ) -> tuple[Chain, Values, Sequence[float], dict[str, float]]:
         config, slices = self.config, self.validation
-        holds = sorted(set(map(parse_duration, config.alarm.holds)))
+        tick = self.clocking.tick
+        ticks = {math.ceil(parse_duration(hold) / tick - 1e-6) for hold in config.alarm.holds}
+        holds = [round(count * tick, 9) for count in sorted(ticks)]
         if not slices.disruptive.any():
             return replace(fitted, hold=holds[0]), {"hold": holds[0]}, [0.0], {}
         objective, scoring = objective_of(config), scoring_of(config)
         episodes, raw = cut_at_onsets(slices, self.runs), fitted.raw(slices)
         if fitted.has_survival:  # whose read-outs would clip an infinity into a plausible risk
             finite(raw)
-        grid = readout_grid(config.model, self.clocking.tick) if config.tune.trials else [{}]
+        grid = readout_grid(config.model, tick) if config.tune.trials else [{}]
         scored = scored_rows(episodes, scoring)
 
         best: tuple[Sequence[float], Chain, Values, Records] | None = None

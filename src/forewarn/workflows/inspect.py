@@ -1,6 +1,6 @@
 """What training would make of a dataset."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +89,29 @@ def report_text(report: dict[str, Any]) -> str:
     if not report["leaks"]:
         lines.append("  That takes both classes to tell.")
     return "\n".join(lines + [f"  {line}" for line in leak_advice(report).values()])
+
+
+def caveats(report: dict[str, Any]) -> list[str]:
+    """What anyone who reads the scores should know of the data."""
+    dropped = Counter(report["dropped"].values())
+    found = []
+    if dropped:
+        reasons = "; ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+        found.append(f"Kept {report['shots']:,} {report['unit']}s, and dropped: {reasons}.")
+    if report["absent"]:
+        found.append(f"Absent signals: {listed(report['absent'], 16)}.")
+    telling = {
+        name: why for name, why in report["ignored"].items() if "label" in why or "class" in why
+    }
+    return [*found, *(f"{line}." for line in _by_reason("Ignored", telling)), *report["notes"]]
+
+
+def leak_warnings(report: dict[str, Any]) -> list[str]:
+    """The leaks that a model can see."""
+    advice = leak_advice(report)
+    if report["protocol"] == "causal":
+        advice.pop("cadence", None)
+    return list(advice.values())
 
 
 def leak_advice(report: dict[str, Any]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from forewarn.scoring.objective import Objective
 from forewarn.scoring.scores import QUARTILES, Scoring, can_bootstrap, once_each, resamples
 from forewarn.tables import number, text_table
 from forewarn.tracking.registry import Job
-from forewarn.workflows.candidates import Field, held_out_records
+from forewarn.workflows.candidates import Field
 from forewarn.workflows.promote import label, objectives
 
 SHOWN = 10  # for each score in the text, besides the alias's holder
@@ -24,14 +24,14 @@ def leaderboard(field: Field, jobs: Sequence[Job], extra: Sequence[float]) -> li
             "dataset": candidate.job.dataset,
             "simulated": field.simulated,
             "protocol": protocol,
-            "score": "auwtc_ms" if objective.kind == "auwtc" else objective.name,
+            "score": objective.score,
             "rank": rank,
             "version": candidate.job.version,
             "model": candidate.job.params["model"],
             "tuned_for": candidate.job.params["metric"],
             "signals": candidate.job.params["signals"],
             "validation": value,
-            **_on_test_shots(candidate.job, objective, field.scoring),
+            **_on_test_shots(candidate.job, objective, field),
             "holds": objective.alias(protocol) in candidate.job.aliases,
             "aliases": " ".join(candidate.job.aliases),
         }
@@ -46,6 +46,8 @@ def field_text(field: Field) -> Iterator[str]:
         f"{dataset.name}{' (simulated data)' * field.simulated}, {field.config.protocol} protocol: "
         f"{len(field.candidates)} versions on {len(field.ids):,} validation {dataset.unit}s"
     )
+    if field.scoring.cutoff != Scoring.cutoff:
+        yield f"AUWTC has the newest run's fpr_cutoff={field.scoring.cutoff:g}"
     if field.set_aside:
         yield f"Set aside, since some version trained on them: {listed(field.set_aside)}"
     reasons = sorted(field.left_out, key=lambda entry: entry[1])
@@ -73,15 +75,16 @@ def _span(low: float | None, high: float | None) -> str:
     return "" if low is None or high is None else f"{number(low)} to {number(high)}"
 
 
-def _on_test_shots(job: Job, objective: Objective, scoring: Scoring) -> dict[str, float | None]:
+def _on_test_shots(job: Job, objective: Objective, field: Field) -> dict[str, float | None]:
     """On the version's own test shots: as logged, or else from its record highs."""
-    logged = f"test/{'auwtc_ms' if objective.kind == 'auwtc' else objective.name}"
-    if logged in job.metrics:
+    logged, scoring = f"test/{objective.score}", field.scoring
+    as_logged = field.is_own(job) and float(job.params["fpr_cutoff"]) == scoring.cutoff
+    if as_logged and logged in job.metrics:
         spread = {f"test_{name}": job.metrics.get(f"{logged}/{name}") for name in QUARTILES}
         return {"test": job.metrics[logged], **spread}
     found: dict[str, float | None] = dict.fromkeys(["test", *(f"test_{it}" for it in QUARTILES)])
-    records = held_out_records(job)
-    if records.disruptive.any():
+    records = field.held_out(job)
+    if len(set(records.disruptive.tolist())) == 2:
         found["test"] = objective.value(records, scoring, once_each(records))
     if can_bootstrap(records.disruptive):
         drawn = [objective.value(records, scoring, it) for it in resamples(records.disruptive)]

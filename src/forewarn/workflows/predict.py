@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from forewarn.data.gate import never_armed
 from forewarn.data.read.files import progress
 from forewarn.data.read.layout import Layout
 from forewarn.data.shots import Shots
@@ -33,6 +34,11 @@ def predict_file(
     ):
         raise ForewarnError(f"Writing {out} would change the input. Give --out another place.")
     slices = read_slices(predictor.chain.clocking, data, layout, runs)
+    if not len(slices.time):
+        gate = predictor.chain.clocking.gate
+        raise ForewarnError(
+            f"Nothing to predict: {data} is {never_armed(gate) if gate else 'empty'}."
+        )
     result = predictions(predictor.chain, predictor.threshold, slices)
     with whole_or_nothing(out) as partial:
         _write(result, partial)

@@ -133,7 +133,7 @@ def carry_out(decision: Decision) -> None:
     registry.move_alias(job.client, job.dataset, decision.alias, [*history, job.version], why)
 
 
-def account(decision: Decision) -> Iterator[str]:
+def account(decision: Decision, field: Field | None) -> Iterator[str]:
     """What was decided and, for a warning time, what to expect of the version that holds it."""
     job, required = decision.winner, decision.objective.warning_time
     if job is None:
@@ -141,14 +141,19 @@ def account(decision: Decision) -> Iterator[str]:
         return
     change = "stays with" if not decision.moves else "goes to"
     yield f"{decision.alias} {change} {label(job)}\n  {decision.why}"
+    if notes := job.tags.get("forewarn.notes"):
+        yield f"  {notes}"
     if decision.objective.kind == "auroc" and not why_ineligible(job):
-        test, threshold = held_out_records(job), job.metrics["threshold"]
-        false_alarms = operating.false_positive_rate(test, threshold)
-        yield f"  threshold {threshold:.6g}; test FPR {false_alarms}"
+        test = field.held_out(job) if field else held_out_records(job)
+        yield f"  threshold {(threshold := job.metrics['threshold']):.6g}"
+        if not test.disruptive.all():
+            yield f"  test FPR {operating.false_positive_rate(test, threshold)}"
         if test.disruptive.any():
             caught = operating.true_positive_rate(test, threshold, required)
             missed = listed(operating.missed_shots(test, threshold, required), 3) or "none"
             yield f"  test TPR at {duration_text(required)} {caught}; missed: {missed}"
+        if not len(test.ids):
+            yield "  no test rates, since all its test shots now validate; retrain to get them"
 
 
 def known_alias(alias: str) -> tuple[str, Objective]:

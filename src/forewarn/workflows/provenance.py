@@ -70,6 +70,7 @@ def log_inputs(run: RunLog, config: Config, source: Source, parts: dict[str, Sho
         "split": config.split.method,
         "split.seed": config.split.seed,
         "seed": config.seed,
+        "fpr_cutoff": config.fpr_cutoff,
         "tune.trials": config.tune.trials,
     }
     tags = {

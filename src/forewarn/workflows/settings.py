@@ -4,13 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
 from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
+from yaml import YAMLError
 
 from forewarn.config import Config, Model, check
-from forewarn.errors import ForewarnError
+from forewarn.errors import ForewarnError, listed
 
 
 def typed_config(settings: Mapping[str, Any]) -> Config:
@@ -29,6 +31,10 @@ def typed_config(settings: Mapping[str, Any]) -> Config:
     except OmegaConfBaseException as error:
         raise ForewarnError(f"{error.full_key}: {str(error).splitlines()[0]}.") from error
     assert isinstance(config, Config)
+    dataset = config.dataset
+    dataset.path, dataset.runs = (
+        it and str(Path(it).expanduser()) for it in (dataset.path, dataset.runs)
+    )
     check(config)
     return config
 
@@ -40,8 +46,13 @@ def overridden(settings: dict[str, Any], overrides: Sequence[str]) -> Any:
             f"Cannot use '{odd[0]}'. Only dataset.* and split.* keys choose the validation shots, "
             "as in dataset.path=new.csv."
         )
-    changes = OmegaConf.from_dotlist([text.lstrip("+") for text in overrides])
-    return OmegaConf.to_container(OmegaConf.merge(settings, changes))
+    try:
+        changes = OmegaConf.from_dotlist([text.lstrip("+") for text in overrides])
+        return OmegaConf.to_container(OmegaConf.merge(settings, changes))
+    except (OmegaConfBaseException, YAMLError, TypeError) as error:
+        raise ForewarnError(
+            f"Cannot read {listed(overrides)}. Write key=value or key=[a,b]."
+        ) from error
 
 
 def unknown_key(key: str, part: str, known: list[str]) -> str:

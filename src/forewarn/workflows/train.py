@@ -5,14 +5,16 @@ import logging
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from forewarn.config import Config
 from forewarn.data.prepared import Prepared
 from forewarn.data.shots import Shots
-from forewarn.durations import duration_text
-from forewarn.errors import ForewarnError
+from forewarn.durations import duration_text, parse_duration
+from forewarn.errors import ForewarnError, listed
 from forewarn.plots.diagnostics import loss_curves
 from forewarn.predictor.predictor import Predictor
 from forewarn.predictor.storage import save_predictor
@@ -27,7 +29,7 @@ from forewarn.workflows.datasets import Source, locate, prepare, split
 from forewarn.workflows.evaluate import objective_of
 from forewarn.workflows.findings import Findings
 from forewarn.workflows.fitting import Fitter
-from forewarn.workflows.inspect import caption, data_report, leak_advice, report_text
+from forewarn.workflows.inspect import caption, caveats, data_report, leak_warnings, report_text
 from forewarn.workflows.search import configured_values
 from forewarn.workflows.tune import Finished, Study
 from forewarn.workspace import own_folder, whole_or_nothing
@@ -43,7 +45,7 @@ class Ready:
     source: Source
     prepared: Prepared  # without its slices, which are in `parts`
     parts: dict[str, Shots]
-    report: dict[str, object]
+    report: dict[str, Any]
 
 
 def train(config: Config) -> tuple[Job, bool]:
@@ -76,7 +78,10 @@ def _ready(config: Config, source: Source) -> Ready:
 
         require_library()
     prepared = prepare(source, config.view)
-    parts, report = split(prepared.slices, config), data_report(config, source, prepared)
+    report = data_report(config, source, prepared)
+    for line in (*caveats(report), *leak_warnings(report)):
+        log.warning("%s", line)
+    parts = split(prepared.slices, config)
     validation, required = parts["val"], objective_of(config).warning_time
     if not validation.disruptive.any():
         config = replace(config, tune=replace(config.tune, trials=0))
@@ -85,9 +90,12 @@ def _ready(config: Config, source: Source) -> Ready:
             f"No validation {config.dataset.unit} starts {duration_text(required)} before its "
             "event, so no alarm could be in time. Choose a shorter metric.warning_time."
         )
-    for kind, advice in leak_advice(report).items():
-        if kind != "cadence" or config.protocol == "paper":
-            log.warning("%s", advice)
+    longest = validation.time_to_end.max()
+    if max(map(parse_duration, config.alarm.holds)) >= longest:
+        raise ForewarnError(
+            f"A time in alarm.holds is longer than any validation {config.dataset.unit} "
+            f"({longest:g} s), so no alarm could fire. Give its unit, as in alarm.holds=[20ms]."
+        )
     return Ready(config, source, replace(prepared, slices=validation), parts, report)
 
 
@@ -150,6 +158,9 @@ def _finish(run: RunLog, ready: Ready, study: Study, job_key: str) -> None:
     assert kept.result is not None
     with tempfile.TemporaryDirectory(dir=own_folder("scratch")) as scratch:
         findings = Findings(Path(scratch, "artifacts"), caption(source, config.protocol))
+        findings.notes += leak_warnings(ready.report)
+        if len(muted := np.array(chain.clocking.signals)[chain.scaling.muted]):
+            findings.notes.append(f"Empty or constant in training, so unused: {listed(muted)}.")
         threshold, point = assess(chain, ready.parts, ready.prepared.runs, config, findings)
         if kept.result.losses["val"]:
             findings.plot("loss", loss_curves, kept.result.losses)
@@ -162,7 +173,7 @@ def _finish(run: RunLog, ready: Ready, study: Study, job_key: str) -> None:
 
     _log_trial(run, kept, with_scores=False)
     verdict = [f"{point['requirement']}: {point['verdict']}."] if "verdict" in point else []
-    notes = [f"Threshold: {point['rule']}.", *verdict, *findings.notes]
+    notes = [f"Threshold: {point['rule']}.", *verdict, *findings.notes, *caveats(ready.report)]
     description = "\n\n".join([f"{findings.caption}.", *notes])
     tags = {"mlflow.note.content": description, "forewarn.notes": " ".join(findings.notes)}
     run.log(metrics=findings.metrics, tags=tags)

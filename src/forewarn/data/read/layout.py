@@ -29,6 +29,11 @@ class Layout:
                 raise ForewarnError(f"{option} is {value!r}. Choose one of: {listed(choices)}.")
 
 
+def plain(name: object) -> str:
+    """A column's name as it is compared."""
+    return str(name).strip().lower()
+
+
 def setting(option: str, value: str, quoted: bool = False) -> str:
     """An option as it is typed for training, and for the other commands."""
     override = f"\"dataset.{option}='{value}'\"" if quoted else f"dataset.{option}={value}"

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from forewarn.arrays import Bools, Floats
 from forewarn.data.read import cells
-from forewarn.data.read.layout import Layout
-from forewarn.data.read.table import Table, missing_column, name_columns, plain
+from forewarn.data.read.layout import Layout, plain
+from forewarn.data.read.table import Table, missing_column, name_columns
 from forewarn.data.read.timestamps import as_text, epoch_seconds
 from forewarn.errors import ForewarnError
 

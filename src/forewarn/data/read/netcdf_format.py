@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from forewarn.data.read.table import Table, plain
+from forewarn.data.read.layout import plain
+from forewarn.data.read.table import Table
 from forewarn.errors import ForewarnError, listed
 
 _BARE_DIMENSION = b"This is a netCDF dimension but not a netCDF variable"

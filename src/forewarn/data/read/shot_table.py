@@ -11,10 +11,10 @@ from numpy.typing import DTypeLike
 from forewarn.arrays import Floats
 from forewarn.data.read import formats
 from forewarn.data.read.files import natural, progress
-from forewarn.data.read.layout import Layout
+from forewarn.data.read.layout import Layout, plain
 from forewarn.data.read.shot_rows import KEYS, LABEL, Rows
 from forewarn.data.read.shot_times import check_unit, event_times, seconds
-from forewarn.data.read.table import plain, spellings
+from forewarn.data.read.table import spellings
 from forewarn.data.shots import Shots, offsets_of
 from forewarn.errors import ForewarnError, listed
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from forewarn.arrays import Bools
-from forewarn.data.read.layout import Layout, column_setting
+from forewarn.data.read.layout import Layout, column_setting, plain
 from forewarn.errors import ForewarnError, listed
 
 BATCH_CELLS = 4_000_000
@@ -28,10 +28,6 @@ class Table:
 
 def batch_rows(columns: int) -> int:
     return max(BATCH_CELLS // max(columns, 1), 8192)
-
-
-def plain(name: object) -> str:
-    return str(name).strip().lower()
 
 
 def spellings(ours: Sequence[str], layout: Layout) -> set[str]:

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forewarn.data.read.files import open_unpacked
-from forewarn.data.read.layout import Layout, column_setting, setting
-from forewarn.data.read.table import Table, batch_rows, plain
+from forewarn.data.read.layout import Layout, column_setting, plain, setting
+from forewarn.data.read.table import Table, batch_rows
 from forewarn.errors import ForewarnError
 
 _EDITABLE_BYTES = 20_000_000
