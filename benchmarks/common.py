@@ -12,8 +12,8 @@ from pathlib import Path
 from forewarn.cli.compose import compose
 from forewarn.tables import text_table
 from forewarn.workflows.datasets import locate, prepare, split
-from forewarn.workflows.fitting import Fitter
-from forewarn.workflows.search import configured_values
+from forewarn.workflows.job.fitting import Fitter
+from forewarn.workflows.job.search import configured_values
 
 FOREWARN = str(Path(sys.executable).with_name("forewarn"))
 

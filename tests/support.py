@@ -17,11 +17,11 @@ from forewarn.cli.main import main
 from forewarn.predictor.predictor import Predictor
 from forewarn.predictor.runtime import OnnxNetwork
 from forewarn.predictor.storage import save_predictor
+from forewarn.workflows.assessment.findings import Findings
 from forewarn.workflows.datasets import locate, prepare, split
-from forewarn.workflows.findings import Findings
-from forewarn.workflows.fitting import Fitter
-from forewarn.workflows.search import configured_values
-from forewarn.workflows.train import train as run_job
+from forewarn.workflows.job.fitting import Fitter
+from forewarn.workflows.job.search import configured_values
+from forewarn.workflows.job.train import train as run_job
 
 ROOT = Path(__file__).parents[1]
 FOREWARN = str(Path(sys.executable).with_name("forewarn"))

@@ -11,7 +11,7 @@ import pytest
 from support import ROOT, SMALL, assert_stream_equals_batch, fitted, shipped
 
 from forewarn.errors import FitError
-from forewarn.workflows.search import configured_values, model_module
+from forewarn.workflows.job.search import configured_values, model_module
 
 AUTON = "model.backend=auton model.epochs=2"
 MODELS = [

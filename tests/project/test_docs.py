@@ -12,7 +12,7 @@ from support import ROOT, command
 from forewarn.cli.compose import compose
 from forewarn.simulate.ring import write_ring
 from forewarn.simulate.tokamak import simulate_tokamak
-from forewarn.workflows.findings import Findings
+from forewarn.workflows.assessment.findings import Findings
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUN_IN_ORDER = ["../README", "training", "data", "scores", "models", "deployment", "ring", "report"]

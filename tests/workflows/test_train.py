@@ -52,6 +52,7 @@ def test_a_job_logs_everything_that_it_promises(workspace):
     md5 = hashlib.md5(Path(job.tags["data.path"]).read_bytes()).hexdigest()
     assert logged.inputs.dataset_inputs[0].dataset.digest == md5
     assert job.tags["simulated"] == "True"
+    assert ("mlflow.source.git.commit" in job.tags) == (ROOT / ".git").exists()
     nested = f"tags.mlflow.parentRunId = '{job.run_id}'"
     trials = search_runs(job.client, [logged.info.experiment_id], nested)
     assert len({trial.data.params["width"] for trial in trials}) == 3

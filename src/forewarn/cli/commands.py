@@ -50,8 +50,8 @@ def leaderboard(arguments: Namespace) -> None:
     extra = _warning_times(arguments)
     from forewarn.tracking.registry import dataset_names, jobs_of
     from forewarn.tracking.store import open_store
-    from forewarn.workflows import leaderboard as board
-    from forewarn.workflows.candidates import assemble, protocols_of
+    from forewarn.workflows.promotion import leaderboard as board
+    from forewarn.workflows.promotion.candidates import assemble, protocols_of
 
     client, rows = open_store(), []
     as_text = not (arguments.csv or arguments.json)
@@ -74,9 +74,9 @@ def promote(arguments: Namespace) -> None:
     from forewarn.scoring.objective import Objective
     from forewarn.tracking.registry import jobs_of
     from forewarn.tracking.store import open_store
-    from forewarn.workflows import promote
-    from forewarn.workflows.candidates import assemble, protocols_of
-    from forewarn.workflows.leaderboard import field_text
+    from forewarn.workflows.promotion import promote
+    from forewarn.workflows.promotion.candidates import assemble, protocols_of
+    from forewarn.workflows.promotion.leaderboard import field_text
 
     jobs = jobs_of(open_store(), arguments.dataset)
     named = [promote.known_alias(alias) for alias in aliases]
@@ -127,7 +127,7 @@ def export(arguments: Namespace) -> None:
 
 
 def report(arguments: Namespace) -> None:
-    from forewarn.workflows.report import write_report
+    from forewarn.workflows.reporting.write import write_report
 
     folder = write_report(arguments.dataset, arguments.out)
     print(f"Wrote {arguments.out}, and its figures and tables in {folder}.")

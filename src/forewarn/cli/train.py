@@ -80,7 +80,7 @@ def run_job(composed: DictConfig, folder: Path) -> None:
     try:
         with sigterm_interrupts():
             config = to_config(composed, overrides)
-            from forewarn.workflows.train import train
+            from forewarn.workflows.job.train import train
 
             job, found_done = train(config)
         scores = {k[4:]: v for k, v in job.metrics.items() if k.startswith("val/")}

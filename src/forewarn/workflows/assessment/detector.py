@@ -22,8 +22,8 @@ from forewarn.scoring.detection import (
     naming,
     semi_supervised_threshold,
 )
+from forewarn.workflows.assessment.findings import Findings
 from forewarn.workflows.evaluate import Evaluation
-from forewarn.workflows.findings import Findings
 
 RULES = {
     "unsupervised": "the largest score in the training and validation reference data",

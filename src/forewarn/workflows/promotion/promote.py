@@ -15,7 +15,12 @@ from forewarn.scoring.scores import can_bootstrap, resamples
 from forewarn.tables import number
 from forewarn.tracking import registry
 from forewarn.tracking.registry import Job
-from forewarn.workflows.candidates import Candidate, Field, held_out_records, why_ineligible
+from forewarn.workflows.promotion.candidates import (
+    Candidate,
+    Field,
+    held_out_records,
+    why_ineligible,
+)
 
 PAIRED_RESAMPLES = 200
 

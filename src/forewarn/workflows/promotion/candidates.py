@@ -15,8 +15,8 @@ from forewarn.scoring.records import Records
 from forewarn.scoring.scores import Scoring
 from forewarn.tracking.registry import Job
 from forewarn.workflows.evaluate import scoring_of
-from forewarn.workflows.provenance import TRAINING, VALIDATION
-from forewarn.workflows.rescoring import Unfit, Yardstick, rescored, yardstick_of
+from forewarn.workflows.job.provenance import TRAINING, VALIDATION
+from forewarn.workflows.promotion.rescoring import Unfit, Yardstick, rescored, yardstick_of
 from forewarn.workspace import own_folder, whole_or_nothing
 
 MOST_SET_ASIDE = 0.1  # of the validation shots, for having trained some candidate

@@ -11,8 +11,8 @@ from forewarn.scoring.objective import Objective
 from forewarn.scoring.scores import QUARTILES, Scoring, can_bootstrap, once_each, resamples
 from forewarn.tables import number, text_table
 from forewarn.tracking.registry import Job
-from forewarn.workflows.candidates import Field
-from forewarn.workflows.promote import label, objectives
+from forewarn.workflows.promotion.candidates import Field
+from forewarn.workflows.promotion.promote import label, objectives
 
 SHOWN = 10  # for each score in the text, besides the alias's holder
 

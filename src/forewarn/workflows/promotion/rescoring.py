@@ -22,7 +22,7 @@ from forewarn.scoring.records import Records
 from forewarn.tracking.registry import PREDICTOR, Job
 from forewarn.workflows.datasets import locate, prepare, split
 from forewarn.workflows.evaluate import evaluate, scoring_of
-from forewarn.workflows.provenance import VALIDATION, validation_key
+from forewarn.workflows.job.provenance import VALIDATION, validation_key
 from forewarn.workflows.settings import overridden, typed_config
 
 

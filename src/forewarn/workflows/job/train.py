@@ -23,15 +23,15 @@ from forewarn.tracking import registry, runs
 from forewarn.tracking.registry import Job
 from forewarn.tracking.runs import RunLog
 from forewarn.tracking.store import open_store, store_exists
-from forewarn.workflows import provenance
-from forewarn.workflows.assess import assess
+from forewarn.workflows.assessment.assess import assess
+from forewarn.workflows.assessment.findings import Findings
 from forewarn.workflows.datasets import Source, locate, prepare, split
 from forewarn.workflows.evaluate import objective_of
-from forewarn.workflows.findings import Findings
-from forewarn.workflows.fitting import Fitter
 from forewarn.workflows.inspect import caption, caveats, data_report, leak_warnings, report_text
-from forewarn.workflows.search import configured_values
-from forewarn.workflows.tune import Finished, Study
+from forewarn.workflows.job import provenance
+from forewarn.workflows.job.fitting import Fitter
+from forewarn.workflows.job.search import configured_values
+from forewarn.workflows.job.tune import Finished, Study
 from forewarn.workspace import own_folder, whole_or_nothing
 
 log = logging.getLogger(__name__)

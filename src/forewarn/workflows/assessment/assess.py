@@ -17,12 +17,17 @@ from forewarn.scoring.calibration import calibration
 from forewarn.scoring.records import Records
 from forewarn.scoring.rmst import ideal_rmst, rmst_jitter
 from forewarn.scoring.scores import Scoring, auroc_name, bootstrap, chance_auroc, quartiles, scores
-from forewarn.workflows.alarm import choose_threshold, mistakes, operating_metrics, operating_point
-from forewarn.workflows.assess_detector import assess_detector
+from forewarn.workflows.assessment.alarm import (
+    choose_threshold,
+    mistakes,
+    operating_metrics,
+    operating_point,
+)
+from forewarn.workflows.assessment.detector import assess_detector
+from forewarn.workflows.assessment.findings import Findings
+from forewarn.workflows.assessment.importance import importance
+from forewarn.workflows.assessment.timing import assess_timing
 from forewarn.workflows.evaluate import Evaluation, evaluate, objective_of, scoring_of
-from forewarn.workflows.findings import Findings
-from forewarn.workflows.importance import importance
-from forewarn.workflows.timing import assess_timing
 from forewarn.workspace import fingerprint
 
 RMST_EXAMPLES = "records/rmst_examples.json"

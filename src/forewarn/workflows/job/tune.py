@@ -22,9 +22,9 @@ from forewarn.predictor.storage import load_predictor, save_predictor
 from forewarn.presence import is_alive
 from forewarn.tables import number
 from forewarn.workflows.evaluate import objective_of
-from forewarn.workflows.fitting import Fitter, Result
-from forewarn.workflows.journal import open_study
-from forewarn.workflows.search import Values, suggest, within_ranges
+from forewarn.workflows.job.fitting import Fitter, Result
+from forewarn.workflows.job.journal import open_study
+from forewarn.workflows.job.search import Values, suggest, within_ranges
 from forewarn.workspace import whole_or_nothing
 
 RANDOM_TRIALS = 5  # before the sampler starts to learn

@@ -9,8 +9,8 @@ from forewarn.data.read.runs import Run
 from forewarn.data.shots import Shots
 from forewarn.scoring.rmst import ideal_rmst, rmst_errors, scored_rows
 from forewarn.scoring.scores import Scoring, can_bootstrap, resamples
+from forewarn.workflows.assessment.findings import Findings
 from forewarn.workflows.evaluate import Evaluation
-from forewarn.workflows.findings import Findings
 
 
 def assess_timing(

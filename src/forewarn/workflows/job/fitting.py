@@ -26,7 +26,7 @@ from forewarn.scoring.records import Records, record_highs
 from forewarn.scoring.rmst import rmst_errors, scored_rows
 from forewarn.scoring.scores import scores
 from forewarn.workflows.evaluate import finite, objective_of, scoring_of
-from forewarn.workflows.search import Values, model_module, readout_grid
+from forewarn.workflows.job.search import Values, model_module, readout_grid
 
 THERMAL_LAGS = (40, 120, 360, 1080)  # s
 

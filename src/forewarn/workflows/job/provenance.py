@@ -93,7 +93,7 @@ def log_inputs(run: RunLog, config: Config, source: Source, parts: dict[str, Sho
 
 def _commit() -> dict[str, str]:
     """Of the checkout that the package runs from, if it does."""
-    checkout = Path(__file__).parents[3]
+    checkout = Path(__file__).parents[4]
     if not (checkout / ".git").exists():
         return {}
     command = [

@@ -1,0 +1,1 @@
+"""What is measured and drawn of a job's kept model."""

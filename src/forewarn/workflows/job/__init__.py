@@ -1,0 +1,1 @@
+"""One training job: its search, its study, and what identifies it."""

@@ -1,0 +1,1 @@
+"""Comparing registered versions, and moving their aliases."""
