@@ -1,6 +1,6 @@
 """`hazard` against the papers' five models: equal trials, default protocol, simulated data.
 
-Each seed is a new simulated campaign. The models were developed on seeds 0 and 50.
+Each seed is a new simulated campaign. The models were developed on seeds below 200.
 """
 
 import subprocess
@@ -24,7 +24,7 @@ def test_scores(job):
 
 if __name__ == "__main__":
     parser = options(__doc__)
-    parser.add_argument("--seeds", default="101,102,103")
+    parser.add_argument("--seeds", default="201,202,203")
     parser.add_argument("--trials", default="6")
     arguments = parser.parse_args()
     with workspace(arguments.workspace):

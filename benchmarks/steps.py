@@ -53,6 +53,7 @@ if __name__ == "__main__":
     with workspace(options(__doc__).parse_args().workspace):
         for dataset in ("cmod_sim", "d3d_sim"):
             measured(FOREWARN, "simulate", dataset)
+        set_up("dataset.shots=20")  # imports are no part of a step
         print(f"\nFrom the file to training features: {timed(prepare)[0]:.1f} s")
         show("Seconds; risk onwards is for the test shots", [model_steps(it) for it in MODELS])
         jobs = [

@@ -8,7 +8,7 @@ features: multiscale
 slices: 70000
 
 intervals: 4
-horizon: ${dataset.longest_horizon}
+horizon: ${dataset.rmst_limit}  # a shorter one gains little warning, and loses AUROC at long ones
 tree_share: 0.6  # of the log hazard; the perceptron gives the rest
 
 rounds: 200
@@ -26,8 +26,7 @@ epochs: 30
 patience: 3
 
 search:
-  tree_share: {low: 0.3, high: 0.9}
-  leaves: {low: 4, high: 16, log: true}
-  leaf_penalty: {low: 3.0, high: 100.0, log: true}
-  sparsity: {low: 1.0e-4, high: 1.5e-3, log: true}
-  horizon: {low: tick, high: "${dataset.rmst_limit}", grid: 6}
+  tree_share: {low: 0.5, high: 0.9}
+  leaves: {low: 6, high: 16, log: true}
+  leaf_penalty: {low: 3.0, high: 50.0, log: true}
+  sparsity: {low: 1.0e-4, high: 1.0e-3, log: true}

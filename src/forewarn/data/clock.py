@@ -109,17 +109,18 @@ class Clock:
                 f"of {step:g} s in one shot. Check the times and their unit."
             )
         rows: list[int] = []
-        repeats, armed, gate = [], [], self._gate
+        repeats: list[int] = []
+        armed, gate = [], self._gate
         for row, reading in enumerate(zip(times, gate_readings, strict=True)):
             phase = (reading[0] - start) / step
-            while tick < phase - JITTER:
+            if tick < phase - JITTER:
+                passed = math.ceil(phase - JITTER) - tick
                 if waiting:
                     gate.read(*waiting)
-                else:
-                    repeats.append(len(rows))
-                rows.append(row - 1)
-                armed.append(gate.armed)
-                tick, waiting = tick + 1, None
+                repeats += range(len(rows) + bool(waiting), len(rows) + passed)
+                rows += [row - 1] * passed
+                armed += [gate.armed] * passed
+                tick += passed
             waiting = reading
             if tick <= phase + JITTER:
                 gate.read(*reading)

@@ -67,13 +67,11 @@ def boost_rates(
     return boosters
 
 
-def trees_of(booster: lightgbm.Booster, output: int, scale: float) -> list[Tree]:
-    return [
-        _flat(tree["tree_structure"], output, scale) for tree in booster.dump_model()["tree_info"]
-    ]
+def trees_of(booster: lightgbm.Booster, scale: float) -> list[Tree]:
+    return [_flat(tree["tree_structure"], scale) for tree in booster.dump_model()["tree_info"]]
 
 
-def _flat(root: dict[str, Any], output: int, scale: float) -> Tree:
+def _flat(root: dict[str, Any], scale: float) -> Tree:
     nodes, rows = [root], []
     for node in nodes:  # which grows as branches are met
         if "leaf_value" in node:
@@ -82,4 +80,4 @@ def _flat(root: dict[str, Any], output: int, scale: float) -> Tree:
             rows.append((node["split_feature"], node["threshold"], len(nodes), len(nodes) + 1, 0.0))
             nodes += [node["left_child"], node["right_child"]]
     feature, threshold, left, right, value = map(np.array, zip(*rows, strict=True))
-    return Tree(feature, threshold, left, right, value, output)
+    return Tree(feature, threshold, left, right, value)

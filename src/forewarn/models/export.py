@@ -23,7 +23,6 @@ class Tree(NamedTuple):
     left: Ints  # -1 at a leaf
     right: Ints
     value: Floats  # what a leaf adds to the output
-    output: int = 0
 
 
 def graph(nodes: Sequence[NodeProto], constants: dict[str, np.ndarray], inputs: int) -> bytes:
@@ -60,9 +59,9 @@ def dense_graph(layers: Sequence[Layer]) -> bytes:
     return graph(*dense_nodes(layers), inputs=layers[0][0].shape[1])
 
 
-def trees_node(trees: Sequence[Tree], base: Sequence[float], result: str = "raw") -> NodeProto:
-    """Each output is its `base` plus the sum of its trees."""
-    feature, threshold, left, right, value = map(np.concatenate, list(zip(*trees, strict=True))[:5])
+def trees_node(trees: Sequence[Tree], base: float, result: str = "raw") -> NodeProto:
+    """One output: `base` plus the sum of the trees."""
+    feature, threshold, left, right, value = map(np.concatenate, zip(*trees, strict=True))
     sizes = [len(tree.left) for tree in trees]
     tree = np.repeat(np.arange(len(trees)), sizes)
     node = np.concatenate([np.arange(size) for size in sizes])
@@ -75,8 +74,8 @@ def trees_node(trees: Sequence[Tree], base: Sequence[float], result: str = "raw"
         ["features"],
         [result],
         domain="ai.onnx.ml",
-        n_targets=len(base),
-        base_values=[float(number) for number in base],
+        n_targets=1,
+        base_values=[float(base)],
         nodes_treeids=tree.tolist(),
         nodes_nodeids=node.tolist(),
         nodes_modes=np.where(leaf, "LEAF", "BRANCH_LEQ").tolist(),
@@ -86,6 +85,6 @@ def trees_node(trees: Sequence[Tree], base: Sequence[float], result: str = "raw"
         nodes_falsenodeids=np.where(leaf, 0, right).tolist(),
         target_treeids=tree[leaf].tolist(),
         target_nodeids=node[leaf].tolist(),
-        target_ids=np.repeat([tree.output for tree in trees], sizes)[leaf].tolist(),
+        target_ids=[0] * int(leaf.sum()),
         target_weights=value[leaf].tolist(),
     )

@@ -91,13 +91,17 @@ def fit(task: Task, params: Params) -> Fit:
 
     def export() -> bytes:
         dense, constants = dense_nodes(layers_of(layers), "compressed", "smooth")
-        trees = [tree for output, it in enumerate(boosters) for tree in trees_of(it, output, share)]
+        outputs = [f"sharp{interval}" for interval in range(len(boosters))]
         nodes = [
             helper.make_node("Sub", ["features", "center"], ["centred"]),
             helper.make_node("Div", ["centred", "spread"], ["scaled"]),
             helper.make_node("Asinh", ["scaled"], ["compressed"]),
             *dense,
-            trees_node(trees, (share * overall).tolist(), "sharp"),
+            *(
+                trees_node(trees_of(booster, share), share * start, output)
+                for booster, start, output in zip(boosters, overall, outputs, strict=True)
+            ),
+            helper.make_node("Concat", outputs, ["sharp"], axis=1),
             helper.make_node("Mul", ["smooth", "smooth_share"], ["weighted"]),
             helper.make_node("Add", ["weighted", "sharp"], ["raw"]),
         ]

@@ -76,6 +76,6 @@ def fit(task: Task, params: Params) -> Fit:
 
     return Fit(
         network,
-        lambda: graph([trees_node(trees, [0.0])], {}, forest.n_features_in_),
+        lambda: graph([trees_node(trees, 0.0)], {}, forest.n_features_in_),
         ClassProbability((0.0, task.limit), params.class_time),
     )
