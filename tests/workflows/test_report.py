@@ -18,10 +18,11 @@ from forewarn.report.page import Picture, Section, Table, write_page
 from forewarn.scoring.objective import Objective
 from forewarn.tracking import registry, runs
 from forewarn.tracking.store import open_store
-from forewarn.workflows import report_study, report_tables
-from forewarn.workflows.assess import RMST_EXAMPLES
-from forewarn.workflows.report import write_report
-from forewarn.workflows.report_study import comparisons
+from forewarn.workflows.assessment.assess import RMST_EXAMPLES
+from forewarn.workflows.reporting import study as report_study
+from forewarn.workflows.reporting import tables as report_tables
+from forewarn.workflows.reporting.study import comparisons
+from forewarn.workflows.reporting.write import write_report
 
 HOSTILE = "=1+1<script>alert(1)</script>"
 

@@ -7,7 +7,7 @@ from forewarn.report.page import Table
 from forewarn.scoring.scores import QUARTILES
 from forewarn.tables import Row
 from forewarn.tracking.registry import Job
-from forewarn.workflows.report_study import (
+from forewarn.workflows.reporting.study import (
     MODELS,
     STUDIES,
     Comparison,
@@ -16,7 +16,6 @@ from forewarn.workflows.report_study import (
     in_order,
     model_of,
     score,
-    score_name,
     tuned_for,
 )
 
@@ -40,7 +39,7 @@ def named(job: Job) -> dict[str, object]:
 def leaders(comparison: Comparison) -> Table:
     rows = []
     for objective in comparison.objectives:
-        name, job = score_name(objective), best(comparison.jobs, objective)
+        name, job = objective.score, best(comparison.jobs, objective)
         if job and (objective.kind == "rmst" or score(job, "val", objective)):
             rows.append(
                 {"score": name, **named(job), "validation": score(job, "val", objective)}
@@ -53,7 +52,7 @@ def leaders(comparison: Comparison) -> Table:
 
 
 def all_scores(comparison: Comparison) -> Table:
-    names = [score_name(it) for it in comparison.objectives if it.kind != "rmst"]
+    names = [it.score for it in comparison.objectives if it.kind != "rmst"]
     names += ["rmst_error_disruptive", "rmst_error_stable"]
     shown = [f"{part}/{name}" for part in ("val", "test") for name in names]
     spreads = [f"test/{name}/{it}" for name in names for it in QUARTILES]

@@ -8,11 +8,11 @@ from forewarn.report.page import Table
 from forewarn.scoring import operating
 from forewarn.tables import Row
 from forewarn.tracking.registry import JOB, Job
-from forewarn.workflows.candidates import held_out_records, why_ineligible
-from forewarn.workflows.promote import parse_alias
-from forewarn.workflows.report_study import is_simulated
-from forewarn.workflows.report_tables import named
-from forewarn.workflows.rescoring import yardstick_of
+from forewarn.workflows.promotion.candidates import held_out_records, why_ineligible
+from forewarn.workflows.promotion.promote import parse_alias
+from forewarn.workflows.promotion.rescoring import yardstick_of
+from forewarn.workflows.reporting.study import is_simulated
+from forewarn.workflows.reporting.tables import named
 
 
 def aliases(jobs: Sequence[Job]) -> Table:

@@ -10,10 +10,10 @@ from forewarn.durations import parse_duration
 from forewarn.scoring.objective import Objective, rmst_objective
 from forewarn.scoring.scores import Scoring
 from forewarn.tracking.registry import Job
-from forewarn.workflows.candidates import why_ineligible
 from forewarn.workflows.evaluate import scoring_of
-from forewarn.workflows.provenance import VALIDATION
-from forewarn.workflows.rescoring import yardstick_of
+from forewarn.workflows.job.provenance import VALIDATION
+from forewarn.workflows.promotion.candidates import why_ineligible
+from forewarn.workflows.promotion.rescoring import yardstick_of
 from forewarn.workspace import fingerprint
 
 # What experiment=paper and experiment=diagnostics sweep.
@@ -98,11 +98,7 @@ def score(job: Job, part: str, objective: Objective) -> float | None:
     found = {name.removeprefix(f"{part}/"): value for name, value in job.metrics.items()}
     if objective.kind == "rmst":
         return rmst_objective(found, job.params["protocol"])
-    return found.get(score_name(objective))
-
-
-def score_name(objective: Objective) -> str:
-    return "auwtc_ms" if objective.kind == "auwtc" else objective.name
+    return found.get(objective.score)
 
 
 def tuned_for(job: Job) -> Objective:

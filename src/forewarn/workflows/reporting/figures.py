@@ -16,9 +16,9 @@ from forewarn.report.page import Picture
 from forewarn.scoring.objective import Objective
 from forewarn.scoring.scores import QUARTILES
 from forewarn.tracking.registry import Job
-from forewarn.workflows.assess import RMST_EXAMPLES
-from forewarn.workflows.candidates import held_out_records
-from forewarn.workflows.report_study import SIGNALS, Comparison, in_order, model_of, tuned_for
+from forewarn.workflows.assessment.assess import RMST_EXAMPLES
+from forewarn.workflows.promotion.candidates import held_out_records
+from forewarn.workflows.reporting.study import SIGNALS, Comparison, in_order, model_of, tuned_for
 
 PICKED = "Each model is shown by its job for this objective, or else by its best on validation."
 TEXTS = {

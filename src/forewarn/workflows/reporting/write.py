@@ -10,9 +10,9 @@ from forewarn.errors import ForewarnError
 from forewarn.report.page import Picture, Section, Table, write_page
 from forewarn.tracking.registry import Job, dataset_names, jobs_of
 from forewarn.tracking.store import open_store
-from forewarn.workflows import report_registry, report_tables
-from forewarn.workflows.report_figures import figures, ring_galleries
-from forewarn.workflows.report_study import (
+from forewarn.workflows.reporting import registry, tables
+from forewarn.workflows.reporting.figures import figures, ring_galleries
+from forewarn.workflows.reporting.study import (
     MACHINES,
     STUDIES,
     Comparison,
@@ -48,10 +48,10 @@ def _sections(dataset: str, jobs: Sequence[Job]) -> Iterator[Section]:
     found = comparisons(jobs)
     yield from map(_comparison_section, found)
     simulated = any(map(is_simulated, jobs))
-    aliases = report_registry.aliases(jobs)
+    aliases = registry.aliases(jobs)
     notes = [] if aliases.rows else [f"No alias is set. To set them: forewarn promote {dataset}"]
     shown = [job for comparison in found for job in comparison.jobs]
-    tables = [aliases, report_registry.data_versions(jobs, shown), report_registry.unfinished(jobs)]
+    tables = [aliases, registry.data_versions(jobs, shown), registry.unfinished(jobs)]
     yield Section(
         dataset,
         f"{dataset}{' (simulated data)' * simulated}: aliases, data and unfinished jobs",
@@ -64,12 +64,12 @@ def _sections(dataset: str, jobs: Sequence[Job]) -> Iterator[Section]:
 def _comparison_section(comparison: Comparison) -> Section:
     dataset, protocol = comparison.config.dataset.name, comparison.config.protocol
     items: list[Picture | Table] = [
-        report_tables.leaders(comparison),
-        *report_tables.ring_tables(comparison),
+        tables.leaders(comparison),
+        *tables.ring_tables(comparison),
         *figures(comparison),
-        report_tables.all_scores(comparison),
-        report_tables.missing(comparison),
-        report_tables.not_shown(comparison),
+        tables.all_scores(comparison),
+        tables.missing(comparison),
+        tables.not_shown(comparison),
     ]
     return Section(
         "-".join(filter(None, [dataset, protocol, comparison.family])),

@@ -1,0 +1,1 @@
+"""Gathering a study's figures and tables from the tracking store."""
