@@ -14,7 +14,7 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from forewarn.errors import ForewarnError, listed
-from forewarn.tracking.runs import RunLog, every_page, existing_is_fine, search_runs
+from forewarn.tracking.runs import RunLog, every_page, existing_is_fine, one_at_a_time, search_runs
 
 JOB = "forewarn.job"
 MODEL = "model"  # the folder among a run's artifacts
@@ -69,7 +69,10 @@ def register(run: RunLog, name: str, tags: Mapping[str, str], description: str) 
     with existing_is_fine():
         run.client.create_registered_model(name)
     source = f"{run.client.get_run(run.id).info.artifact_uri}/{MODEL}"
-    created = run.client.create_model_version(name, source, run.id, dict(tags), None, description)
+    with one_at_a_time():
+        created = run.client.create_model_version(
+            name, source, run.id, dict(tags), None, description
+        )
     return int(created.version)
 
 

@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from forewarn.errors import ForewarnError
 from forewarn.presence import ended_workers, forget
+from forewarn.workspace import own_folder
 
 PARENT = "mlflow.parentRunId"
 WORKER = "forewarn.worker"
@@ -53,7 +55,8 @@ class RunLog:
 
     def log_dataset(self, name: str, digest: str, path: str) -> None:
         dataset = Dataset(name, digest, "local", json.dumps({"uri": path}))
-        self.client.log_inputs(self.id, [DatasetInput(dataset, [])])
+        with one_at_a_time():
+            self.client.log_inputs(self.id, [DatasetInput(dataset, [])])
 
     def log_folder(self, folder: Path) -> None:
         self.client.log_artifacts(self.id, str(folder))
@@ -144,6 +147,11 @@ def _experiment(client: MlflowClient, name: str) -> str:
             "restore`, or train under another dataset.name."
         )
     return experiment.experiment_id
+
+
+def one_at_a_time() -> FileLock:
+    """For the writes where MLflow looks first and then inserts, so that two jobs can collide."""
+    return FileLock(own_folder("locks") / "tracking")
 
 
 @contextmanager
