@@ -1,6 +1,7 @@
 import contextlib
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,9 @@ os.environ.pop("MLFLOW_TRACKING_URI", None)
 from hypothesis import settings
 
 import forewarn.tracking  # noqa: F401  (turns MLflow's telemetry off before anything imports it)
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
