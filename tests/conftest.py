@@ -15,7 +15,7 @@ from hypothesis import settings
 
 import forewarn.tracking  # noqa: F401  (turns MLflow's telemetry off before anything imports it)
 
-# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+# A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
