@@ -71,8 +71,8 @@ def copy_version(dataset, copies):
     job = registry.jobs_of(client, dataset)[0]
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(job.artifacts, folder, dirs_exist_ok=True)
-        for number in range(copies):
-            with runs.job_run(client, dataset, f"copy {number}", job.tags) as run:
+        for _ in range(copies):
+            with runs.job_run(client, dataset, job.tags["mlflow.runName"], job.tags) as run:
                 run.log(job.params, job.metrics)
                 run.log_folder(Path(folder))
                 registry.register(run, dataset, {}, "")

@@ -122,7 +122,7 @@ def test_running_averages_are_weighted_means_of_what_was_seen():
     values[[0, 40]] = NAN
     weights = np.exp(-np.arange(100)[::-1] / 7) * ~np.isnan(values[:, 0])
     expected = np.average(np.nan_to_num(values[:, 0]), weights=weights)
-    assert RunningAverages((7.0,), 1)(values)[0, -1, 0] == pytest.approx(expected)
+    assert RunningAverages((7.0,))(values)[0, -1, 0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("method", ["standard", "robust"])

@@ -64,7 +64,7 @@ class Multiscale:
 
     def start(self, signals: int) -> Stage:
         despike = Despike(signals)
-        averages = RunningAverages(self.time_constants, 2 * signals)
+        averages = RunningAverages(self.time_constants)
         mixing = _mixing(len(self.time_constants))
 
         def stage(scaled: Floats) -> Floats:
@@ -101,7 +101,7 @@ class Heating:
 
     def start(self, signals: int) -> Stage:
         despike = Despike(self.magnets)
-        averages = RunningAverages(self.time_constants, self.magnets)
+        averages = RunningAverages(self.time_constants)
 
         def stage(scaled: Floats) -> Floats:
             currents = scaled[:, : self.magnets]

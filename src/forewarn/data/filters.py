@@ -8,6 +8,7 @@ from forewarn.arrays import Floats
 
 BLOCK = 32  # ticks that one matrix product handles
 LEAST_WEIGHT = 1e-300
+_ALL_SEEN = np.ones((BLOCK, 1))
 
 
 class Despike:
@@ -31,21 +32,25 @@ class RunningAverages:
     Dividing by the weight seen makes a young average the plain mean, with no start-up transient.
     """
 
-    def __init__(self, time_constants: tuple[float, ...], signals: int) -> None:
-        self.weights, self.decay = _kernels(time_constants)
-        self.sums = np.zeros((len(time_constants), 1, 2 * signals))  # of values, then of weights
+    def __init__(self, time_constants: tuple[float, ...]) -> None:
+        self.kernel, self.decay = _kernels(time_constants)
+        self.sums = self.weights = np.zeros((len(time_constants), 1, 1))
 
     def __call__(self, values: Floats) -> Floats:
         """Ticks × signals in; time constants × ticks × signals out."""
-        ticks, signals = values.shape
+        ticks = len(values)
         if ticks > BLOCK:
             blocks = [self(values[start : start + BLOCK]) for start in range(0, ticks, BLOCK)]
             return np.concatenate(blocks, axis=1)
-        terms = np.concatenate((values, values == values), axis=1, dtype=np.float64)
-        terms[np.isnan(terms)] = 0
-        sums = self.weights[ticks] @ terms + self.decay[ticks] * self.sums
-        self.sums = sums[:, -1:]
-        return sums[..., :signals] / np.maximum(sums[..., signals:], LEAST_WEIGHT)
+        kernel, decay, missing = self.kernel[ticks], self.decay[ticks], np.isnan(values)
+        seen = _ALL_SEEN[:ticks]  # until there is a gap, all signals share one weight
+        if np.count_nonzero(missing):
+            values, seen = np.where(missing, 0.0, values), 1.0 - missing
+        sums = kernel @ values.astype(np.float64, copy=False)
+        sums += decay * self.sums
+        weights = kernel @ seen + decay * self.weights
+        self.sums, self.weights = sums[:, -1:], weights[:, -1:]
+        return sums / np.maximum(weights, LEAST_WEIGHT)
 
 
 @lru_cache

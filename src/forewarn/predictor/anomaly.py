@@ -71,8 +71,8 @@ def symptoms(
     jitter. Both arrays are symptoms × ticks × readings.
     """
     despike = Despike(2 * readings)
-    averages = RunningAverages(time_constants, 2 * readings)
-    jitter = RunningAverages(time_constants[1:2], readings)
+    averages = RunningAverages(time_constants)
+    jitter = RunningAverages(time_constants[1:2])
     ticks = 0
 
     def stage(raw: Floats) -> tuple[Floats, Floats]:
