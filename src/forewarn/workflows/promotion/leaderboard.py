@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from forewarn.data.shots import BEFORE_ONSET
 from forewarn.errors import listed
 from forewarn.scoring.objective import Objective
 from forewarn.scoring.scores import QUARTILES, Scoring, can_bootstrap, once_each, resamples
@@ -42,9 +43,10 @@ def leaderboard(field: Field, jobs: Sequence[Job], extra: Sequence[float]) -> li
 
 def field_text(field: Field) -> Iterator[str]:
     dataset = field.config.dataset
+    shots = sum(not name.endswith(BEFORE_ONSET) for name in field.ids)
     yield (
         f"{dataset.name}{' (simulated data)' * field.simulated}, {field.config.protocol} protocol: "
-        f"{len(field.candidates)} versions on {len(field.ids):,} validation {dataset.unit}s"
+        f"{len(field.candidates)} versions on {shots:,} validation {dataset.unit}s"
     )
     if field.scoring.cutoff != Scoring.cutoff:
         yield f"AUWTC has the newest run's fpr_cutoff={field.scoring.cutoff:g}"
