@@ -34,7 +34,8 @@ class RunningAverages:
 
     def __init__(self, time_constants: tuple[float, ...]) -> None:
         self.kernel, self.decay = _kernels(time_constants)
-        self.sums = self.weights = np.zeros((len(time_constants), 1, 1))
+        self.sums: Floats = np.zeros((len(time_constants), 1, 1))
+        self.weights: Floats = self.sums
 
     def __call__(self, values: Floats) -> Floats:
         """Ticks × signals in; time constants × ticks × signals out."""
@@ -43,7 +44,7 @@ class RunningAverages:
             blocks = [self(values[start : start + BLOCK]) for start in range(0, ticks, BLOCK)]
             return np.concatenate(blocks, axis=1)
         kernel, decay, missing = self.kernel[ticks], self.decay[ticks], np.isnan(values)
-        seen = _ALL_SEEN[:ticks]  # until there is a gap, all signals share one weight
+        seen: Floats = _ALL_SEEN[:ticks]  # until there is a gap, all signals share one weight
         if np.count_nonzero(missing):
             values, seen = np.where(missing, 0.0, values), 1.0 - missing
         sums = kernel @ values.astype(np.float64, copy=False)
