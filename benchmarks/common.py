@@ -9,11 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from forewarn.cli.compose import compose
 from forewarn.tables import text_table
-from forewarn.workflows.datasets import locate, prepare, split
-from forewarn.workflows.job.fitting import Fitter
-from forewarn.workflows.job.search import configured_values
 
 FOREWARN = str(Path(sys.executable).with_name("forewarn"))
 
@@ -38,15 +34,6 @@ def timed(function, *arguments):
     started = time.perf_counter()
     result = function(*arguments)
     return time.perf_counter() - started, result
-
-
-def set_up(*overrides):
-    """A fitter, the configured values and the test slices."""
-    config = compose(overrides)
-    prepared = prepare(locate(config.dataset), config.view)
-    parts = split(prepared.slices, config)
-    fitter = Fitter(config, prepared.clocking, parts["train"], parts["val"], prepared.runs)
-    return fitter, configured_values(config.model, fitter.clocking.tick), parts["test"]
 
 
 def measured(*command, may_fail=False):

@@ -7,13 +7,16 @@ scikit-learn's default forest. It gets every training slice.
 from dataclasses import replace
 
 import numpy as np
-from common import options, set_up, show, timed, workspace
+from common import options, show, timed, workspace
 from sklearn.ensemble import RandomForestClassifier
 
+from forewarn.api.fit import problem_in_memory
 from forewarn.models.task import Fit
 from forewarn.predictor.piecewise import ClassProbability
+from forewarn.protocol import PAPER
 from forewarn.scoring.records import record_highs
 from forewarn.scoring.scores import Scoring, bootstrap, quartiles, scores
+from forewarn.settings.compose import compose
 
 SEEDS = (0, 1, 2)
 AUTON = ("model.backend=auton",)
@@ -27,7 +30,7 @@ TIMED_TREES = 2
 
 def plain_forest(fitter, values, trees=100):
     examples = fitter.task.train
-    positive = examples.event & (examples.duration <= values["class_time"])
+    positive = examples.labels(values["class_time"])
     forest = RandomForestClassifier(trees, random_state=fitter.config.seed).fit(
         examples.x, positive
     )
@@ -37,7 +40,10 @@ def plain_forest(fitter, values, trees=100):
 
 def measure(model, seed, peer, shots=None):
     extra = PEERS.get(model, (EVERY_SLICE,)) if peer else ()
-    fitter, values, test = set_up("protocol=paper", f"model={model}", f"seed={seed}", *extra)
+    problem = problem_in_memory(
+        compose(["protocol=paper", f"model={model}", f"seed={seed}", *extra])
+    )
+    fitter, values, test = problem.fitter, problem.fitter.values, problem.test
     if shots:
         some = np.sort(np.random.default_rng(seed).permutation(len(fitter.train))[:shots])
         fitter = replace(fitter, train=fitter.train.take(some))
@@ -47,7 +53,7 @@ def measure(model, seed, peer, shots=None):
     )
     chain = fitter.chain(fit)
     records = record_highs(test, chain.risk(test, chain.state(test)))
-    found = scores(records, Scoring("paper")) | quartiles(bootstrap(records, Scoring("paper")))
+    found = scores(records, Scoring(PAPER)) | quartiles(bootstrap(records, Scoring(PAPER)))
     return {"seconds": seconds, **found}
 
 
@@ -68,9 +74,9 @@ def compare(model):
 
 
 def full_size_forest():
-    fitter, values, _ = set_up("protocol=paper", "model=rf", EVERY_SLICE)
+    fitter = problem_in_memory(compose(["protocol=paper", "model=rf", EVERY_SLICE])).fitter
     _ = fitter.task
-    peer = timed(plain_forest, fitter, values, TIMED_TREES)[0] * 100 / TIMED_TREES
+    peer = timed(plain_forest, fitter, fitter.values, TIMED_TREES)[0] * 100 / TIMED_TREES
     native = measure("rf", 0, peer=False)["seconds"]
     print(f"All shots: {native:.1f} s, against {peer:.0f} s scaled up from {TIMED_TREES} trees")
 

@@ -8,6 +8,7 @@ import subprocess
 import pandas as pd
 from common import FOREWARN, options, show, workspace
 
+from forewarn.protocol import CAUSAL
 from forewarn.scoring.objective import rmst_objective
 from forewarn.tracking.registry import jobs_of
 from forewarn.tracking.store import open_store
@@ -18,7 +19,7 @@ SCORES = ["auwtc_ms", "auroc_10ms", "auroc_50ms", "auroc_100ms", "rmst_error"]
 
 def test_scores(job):
     found = {name[5:]: value for name, value in job.metrics.items() if name.startswith("test/")}
-    found["rmst_error"] = rmst_objective(found, "causal")
+    found["rmst_error"] = rmst_objective(found, CAUSAL)
     return {"model": job.params["model"], "data": job.tags["data.path"], **found}
 
 

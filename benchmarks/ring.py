@@ -5,26 +5,25 @@ from pathlib import Path
 from common import FOREWARN, measured, options, show, workspace
 
 import forewarn
-from forewarn.cli.compose import compose
-from forewarn.data.clock import clock_shots
-from forewarn.data.prepare_logs import open_runs, read_each
-from forewarn.data.shots import concatenate
+from forewarn.jobs.simulated import simulate
+from forewarn.predictor.slices import read_slices
+from forewarn.preparation.prepare import open_dataset
 from forewarn.scoring.detection import detection_counts, detections, naming
+from forewarn.scoring.records import record_highs
+from forewarn.settings.compose import compose
 from forewarn.tracking.registry import jobs_of
 from forewarn.tracking.store import open_store
-from forewarn.workflows.datasets import simulate
 
 
 def on_further_runs(job, dataset):
     predictor = forewarn.load(f"models:/aps_sim/{job.version}")
-    chain, (logs, runs) = predictor.chain, open_runs(dataset)
-    each = read_each(logs, runs, predictor.signals, dataset.fault_margin)
-    slices = concatenate([clock_shots(raw, chain.clocking) for raw in each])
+    chain = predictor.chain
+    slices = read_slices(open_dataset(dataset, None), chain.clocking)
     state = chain.state(slices)
-    found = detections(slices, chain.risk(slices, state) > predictor.threshold, runs)
-    return detection_counts(found, chain.clocking.tick) | naming(
-        found, state, chain.readout.channels, runs
-    )
+    risk = chain.risk(slices, state)
+    found = detections(slices, risk, record_highs(slices, risk), predictor.threshold)
+    named = naming(found, state, chain.readout.channels, slices.culprit)
+    return detection_counts(found, chain.clocking.tick) | named
 
 
 if __name__ == "__main__":

@@ -1,24 +1,21 @@
 """The time of one real-time step, on simulated C-Mod shots with their gaps."""
 
 import time
-from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-from common import options, set_up, show, workspace
+from common import options, show, workspace
 
-from forewarn.predictor.predictor import Predictor
-from forewarn.predictor.runtime import OnnxNetwork
+import forewarn
+from forewarn.simulate.tokamak import simulate_tokamak
 
 
-def step_times(model):
+def step_times(model, table):
     """Only steps that complete an armed tick count: the others do almost nothing."""
-    fitter, values, test = set_up(f"model={model}")
-    fit = fitter.fit(values)
-    predictor = Predictor(replace(fitter.chain(fit), network=OnnxNetwork(fit.export())), 0.1, {})
-    shots = [("shot", "in", test.ids[:300].astype(int).tolist())]
+    predictor = forewarn.fit(table, model, dataset="cmod", trials=0)
     times = []
-    for _, shot in pd.read_parquet("data/cmod_sim.parquet", filters=shots).groupby("shot"):
+    for _, shot in table[table.shot.astype(str).isin(predictor.split["test"][:300])].groupby(
+        "shot"
+    ):
         stream, latest = predictor.stream(), None
         for now, sample in zip(shot.time.tolist(), shot[predictor.signals].to_numpy(), strict=True):
             started = time.perf_counter()
@@ -34,4 +31,5 @@ def step_times(model):
 if __name__ == "__main__":
     with workspace(options(__doc__).parse_args().workspace):
         models = ("rf", "km", "cph", "dcph", "dsm", "hazard", "autoencoder")
-        show("One step", [step_times(model) for model in models])
+        table = simulate_tokamak("cmod").to_pandas()
+        show("One step", [step_times(model, table) for model in models])

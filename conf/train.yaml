@@ -21,10 +21,10 @@ tune:
   worker: 1  # sweep it (tune.worker=1,2,3) for several workers on each study
 
 alarm:
-  false_positive_rate: 0.05  # the threshold's target, on validation shots
+  false_positive_rate: null  # the threshold's target on validation shots; by default 0.05
   cost_ratio: null  # or the least cost: an unmitigated disruption over a mitigated one, e.g. 6,
   disruption_rate: null  # with the share of shots that disrupt
-  rule: unsupervised  # for anomaly detectors on logs; or semi_supervised
+  rule: unsupervised  # or semi_supervised: for detectors on logs, if neither of those is set
   flagged_share: 0.001  # of reference samples, at most, under semi_supervised
   holds: [0]  # times for which the risk must stay above the threshold; validation picks one
   required_tpr: 0.95  # the requirement that the verdict is about; this one is ITER's

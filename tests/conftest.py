@@ -41,9 +41,27 @@ def empty_store(tmp_path_factory):
     return folder / "mlflow.db"
 
 
+@pytest.fixture(scope="session")
+def new_workspace(tmp_path_factory, empty_store):
+    """Makes a folder with an empty store, for fixtures that outlive one test."""
+
+    def make():
+        folder = tmp_path_factory.mktemp("workspace")
+        shutil.copy(empty_store, folder)
+        return folder
+
+    return make
+
+
 @pytest.fixture
-def workspace(tmp_path, monkeypatch, empty_store):
-    """The current folder, with an empty store."""
-    shutil.copy(empty_store, tmp_path)
+def empty_folder(tmp_path, monkeypatch):
+    """The current folder, with nothing in it."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def workspace(empty_folder, empty_store):
+    """The current folder, with an empty store."""
+    shutil.copy(empty_store, empty_folder)
+    return empty_folder

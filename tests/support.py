@@ -4,24 +4,16 @@ import contextlib
 import io
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pandas as pd
 
-import forewarn
-from forewarn.cli.compose import compose
 from forewarn.cli.main import main
-from forewarn.predictor.predictor import Predictor
-from forewarn.predictor.runtime import OnnxNetwork
-from forewarn.predictor.storage import save_predictor
-from forewarn.workflows.assessment.findings import Findings
-from forewarn.workflows.datasets import locate, prepare, split
-from forewarn.workflows.job.fitting import Fitter
-from forewarn.workflows.job.search import configured_values
-from forewarn.workflows.job.train import train as run_job
+from forewarn.jobs.train import train as run_job
+from forewarn.learning.assessment.findings import Findings
+from forewarn.settings.compose import compose
 
 ROOT = Path(__file__).parents[1]
 FOREWARN = str(Path(sys.executable).with_name("forewarn"))
@@ -54,28 +46,6 @@ def run(*arguments, **options):
     return subprocess.run(
         [FOREWARN, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
     )
-
-
-def fitted(*overrides):
-    """The configured model's fit, its fitter and the test slices, with no store involved."""
-
-    config = compose(overrides)
-    prepared = prepare(locate(config.dataset), config.view)
-    parts = split(prepared.slices, config)
-    fitter = Fitter(config, prepared.clocking, parts["train"], parts["val"], prepared.runs)
-    return (
-        fitter.fit(configured_values(config.model, prepared.clocking.tick)),
-        fitter,
-        parts["test"],
-    )
-
-
-def shipped(fit, fitter, folder, threshold=0.1, hold=0.0):
-    """The fit as a predictor, saved and opened again."""
-
-    chain = replace(fitter.chain(fit), network=OnnxNetwork(fit.export()), hold=hold)
-    save_predictor(Predictor(chain, threshold, {}), folder)
-    return forewarn.load(folder)
 
 
 def streamed(predictor, shot):

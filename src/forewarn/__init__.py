@@ -1,18 +1,25 @@
-"""Early-warning models for tokamaks and storage rings."""
+"""Early-warning models for tokamaks and storage rings. docs/python.md describes these functions."""
 
-import os
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from forewarn.errors import ForewarnError
 
 if TYPE_CHECKING:
-    from forewarn.predictor.predictor import Predictor
+    from forewarn.api.fit import fit
+    from forewarn.api.inspect import inspect
+    from forewarn.api.load import load
+    from forewarn.api.score import score
 
-__all__ = ["ForewarnError", "load"]
+__all__ = ["ForewarnError", "fit", "inspect", "load", "score"]
 
 
-def load(model: str | os.PathLike[str]) -> "Predictor":
-    """Open an exported folder, or an MLflow URI such as `models:/cmod@best-50ms`."""
-    from forewarn.workflows.load import load_model
+def __getattr__(name: str) -> Any:
+    """Each function imports its libraries only when it is first used."""
+    if name in __all__:
+        return getattr(import_module(f"forewarn.api.{name}"), name)
+    raise AttributeError(f"module 'forewarn' has no attribute '{name}'")
 
-    return load_model(os.fspath(model))
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,6 +1,7 @@
-"""Rows of results as aligned text or CSV."""
+"""Rows of results as aligned text, HTML or CSV."""
 
 import csv
+import html
 import io
 from collections.abc import Mapping, Sequence
 
@@ -15,15 +16,27 @@ def text_table(rows: Sequence[Row]) -> str:
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
+def html_table(rows: Sequence[Row]) -> str:
+    names = _columns(rows)
+    lines = ["".join(f"<th>{html.escape(name)}</th>" for name in names)]
+    for row in rows:
+        lines.append("".join(f"<td>{html.escape(_cell(row.get(name)))}</td>" for name in names))
+    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
+def html_text(*paragraphs: str) -> str:
+    return "".join(f"<p>{html.escape(text)}</p>" for text in paragraphs)
+
+
 def csv_table(rows: Sequence[Row]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, _columns(rows), lineterminator="\n")
     writer.writeheader()
-    writer.writerows({name: inert(value) for name, value in row.items()} for row in rows)
+    writer.writerows({name: spreadsheet_safe(value) for name, value in row.items()} for row in rows)
     return text.getvalue()
 
 
-def inert(value: object) -> object:
+def spreadsheet_safe(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if formula else value

@@ -38,9 +38,12 @@ def fingerprint(*things: object) -> str:
 
 
 @cache
-def source_fingerprint() -> str:
-    """Changes with the package's source, and with nothing else."""
-    files = sorted(Path(__file__).parent.rglob("*.py"))
+def source_fingerprint(package: Path = Path(__file__).parent) -> str:
+    """Changes with the source of a package or a module, by default ours.
+
+    It is read once in a process, as the code itself is.
+    """
+    files = sorted(package.rglob("*.py")) if package.is_dir() else [package]
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()[:20]
 
 

@@ -7,15 +7,14 @@ import pandas as pd
 import pytest
 import torch
 from generated import known_hazard_shots, noise_shots
-from support import fitted
+from sklearn.linear_model import LogisticRegression
 
+import forewarn
 from forewarn.models import cph, dcph, dsm
 from forewarn.models.cox import efron_loss
 from forewarn.models.task import Examples, Task
 from forewarn.models.training import as_batch
 from forewarn.predictor.piecewise import ClassProbability, log_spaced_knots
-from forewarn.scoring.records import record_highs
-from forewarn.scoring.scores import Scoring, scores
 
 SUPPORT_COLUMNS = (
     "sex dzgroup dzclass income race ca age num.co meanbp wblc hrt resp temp pafi alb bili crea "
@@ -50,7 +49,7 @@ def test_cph_agrees_with_lifelines_on_tied_times(weighted):
     task = Task(data, data, (), 0.1, 2.0, 0)
     np.testing.assert_allclose(cph.fit_coefficients(task, 0.0), reference.params_, atol=2e-4)
 
-    fit, times = cph.fit(task, cph.Params(0.0, 0.5)), np.array([0.1, 0.5, 1.0])
+    fit, times = cph.Cph(penalty=0, horizon=0.5).fit(task), np.array([0.1, 0.5, 1.0])
     found = fit.readout.survival(fit.network(data.x[:20]).astype(float), times)
     expected = reference.predict_survival_function(frame[:20], times).T
     np.testing.assert_allclose(found, expected, atol=1e-3)
@@ -98,10 +97,10 @@ def test_concordance_on_support_reaches_auton_survivals(family, reference):
         task = Task(train, validation, (), 1.0, 2000.0, seed)
         if family:
             mixture = {"components": 3, "temperature": 1.0, "lower_bound": False, "discount": 1.0}
-            fit = dsm.fit(task, dsm.Params(family=family, **mixture, **settings))
+            fit = dsm.Dsm(family=family, **mixture, **settings).fit(task)
         else:
-            fit = dcph.fit(task, dcph.Params(**settings))
-        risks = 1 - fit.readout.survival(fit.readout.start(1.0)(fit.network(test.x)), horizons)
+            fit = dcph.Dcph(**settings).fit(task)
+        risks = 1 - fit.readout.survival(fit.readout.step(None, fit.network(test.x)), horizons)
         known, held = (Surv.from_arrays(it.event, it.duration) for it in (train, test))
         pairs = zip(risks.T, horizons, strict=True)
         found.append([concordance_index_ipcw(known, held, risk, time)[0] for risk, time in pairs])
@@ -121,28 +120,26 @@ def test_km_survival_is_the_papers_product(start, slope, class_time):
 
 def test_km_slope_is_least_squares_over_its_window():
     outputs = np.random.default_rng(0).random((12, 1)).astype(np.float32)
-    state = ClassProbability((0.0, 1.0), 0.1, fit_window=0.06).start(0.02)(outputs)
+    readout = ClassProbability((0.0, 1.0), 0.1, fit_window=0.06)
+    state = readout.step(readout.start(1, 0.02), outputs)
     windows = [outputs[max(0, row - 3) : row + 1, 0] for row in range(1, 12)]
     expected = [np.polyfit(0.02 * np.arange(len(it)), it.astype(float), 1)[0] for it in windows]
     np.testing.assert_allclose(state[:, 1], [0, *expected], atol=1e-9)
 
 
 @pytest.mark.parametrize(
-    ("model", "tolerance"), [("hazard", 0.02), ("dsm", 0.03), ("dcph", 0.03), ("rf", 0.04)]
+    ("model", "tolerance"),
+    [("hazard", 0.02), ("dsm", 0.03), ("dcph", 0.03), ("rf", 0.04), (LogisticRegression(), 0.03)],
 )
-def test_a_known_hazard_is_recovered_from_subsampled_slices(
-    model, tolerance, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    known_hazard_shots().to_parquet("shots.parquet")
-    fit, fitter, test = fitted(
-        "dataset=custom", "dataset.path=shots.parquet", f"model={model}", "model.slices=20000",
-        "dataset.horizon=1", "dataset.longest_horizon=4", "dataset.rmst_limit=10",
-    )  # fmt: skip
-    assert fitter.task.train.weight.max() >= 3
-    state = fitter.chain(fit).state(test)
-    stated = 1 - fit.readout.survival(state, np.array([1.0]))[:, 0]
-    true = -np.expm1(-0.1 * np.exp(test.column("a")))
+def test_a_known_hazard_is_recovered_from_subsampled_slices(model, tolerance):
+    table = known_hazard_shots()
+    scales = {"dataset.horizon": 1, "dataset.longest_horizon": 4, "dataset.rmst_limit": 10}
+    result = forewarn.fit(table, model, trials=0, settings=scales | {"model.slices": 20000})
+    assert 0.6 * len(table) >= 3 * 20000
+    test = table[table.shot.astype(str).isin(result.split["test"])]
+    curves = result.survival(test, [1.0])
+    stated = 1 - curves[1.0]
+    true = -np.expm1(-0.1 * np.exp(curves.shot.map(test.groupby("shot").a.first())))
     assert stated.mean() == pytest.approx(true.mean(), rel=0.15)
     assert np.abs(stated - true).mean() < tolerance
     assert np.abs(true.mean() - true).mean() > 0.045  # what knowing nothing would miss by
@@ -150,17 +147,9 @@ def test_a_known_hazard_is_recovered_from_subsampled_slices(
 
 @pytest.mark.parametrize("machine", ["cmod", "d3d"])
 @pytest.mark.parametrize(("protocol", "low", "high"), [("causal", 0.41, 0.59), ("paper", 0.85, 1)])
-def test_white_noise_scores_at_chance_unless_the_protocol_leaks(
-    machine, protocol, low, high, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    noise_shots(machine, shots=2000, ticks=16).to_parquet("noise.parquet")
-    fit, fitter, test = fitted(
-        "dataset=custom", "dataset.path=noise.parquet", "model=dsm", f"protocol={protocol}",
-        "model.horizon=0.02",
-    )  # fmt: skip
-    chain = fitter.chain(fit)
-    records = record_highs(test, chain.risk(test, chain.state(test)))
-    auroc = scores(records, Scoring(protocol, (0.002,)))["auroc_2ms"]
-    print(auroc)
-    assert low < auroc <= high
+def test_white_noise_scores_at_chance_unless_the_protocol_leaks(machine, protocol, low, high):
+    settings = {"protocol": protocol, "model.horizon": 0.02, "dataset.warning_times": ["2ms"]}
+    result = forewarn.fit(
+        noise_shots(machine, shots=2000, ticks=16), "dsm", trials=0, settings=settings
+    )
+    assert low < result.scores["test/auroc_2ms"] <= high

@@ -1,6 +1,7 @@
 """From a promoted version to predictions, in every way that users ask for them."""
 
 import contextlib
+import io
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +18,12 @@ import pandas as pd
 import pytest
 import requests
 from generated import precursor_shots
-from support import SMALL, assert_stream_equals_batch, command, fitted, shipped, train
+from support import SMALL, assert_stream_equals_batch, command, train
 
 import forewarn
+from forewarn.predictor.batch import unlabelled_slices
 from forewarn.predictor.explain import contributions
+from forewarn.predictor.policy import Policy
 from forewarn.tracking.registry import jobs_of
 from forewarn.tracking.store import open_store
 
@@ -29,9 +33,8 @@ FORMAT_1 = Path(__file__).with_name("format_1")
 
 
 @pytest.fixture(scope="module")
-def promoted(tmp_path_factory, empty_store):
-    folder = tmp_path_factory.mktemp("promoted")
-    shutil.copy(empty_store, folder)
+def promoted(new_workspace):
+    folder = new_workspace()
     with contextlib.chdir(folder):
         for model in ("km", "dcph", "dsm"):
             train(SMALL, f"model={model}")
@@ -129,7 +132,7 @@ def test_predict_writes_a_table_and_plots_and_keeps_text_as_text(table, tmp_path
 def test_a_stream_rides_out_a_dropout_and_latches_its_alarm(table):
     predictor = forewarn.load("exported")
     sample = np.append(predictor.chain.scaling.center, 1e6)
-    stream = type(predictor)(predictor.chain, -1.0, {}).stream()
+    stream = replace(predictor, policy=Policy(-1.0)).stream()
     assert not stream.step(0.0, sample).armed  # the slope takes two samples
     first = stream.step(0.02, sample)
     assert first.alarm
@@ -193,40 +196,41 @@ def test_a_newer_format_and_a_swapped_network_are_refused(tmp_path):
     shutil.copy(FORMAT_1 / "km/network.onnx", tmp_path)
     with pytest.raises(forewarn.ForewarnError, match="does not belong"):
         forewarn.load(tmp_path)
-    (tmp_path / "predictor.json").write_text('{"format": 2}')
-    with pytest.raises(forewarn.ForewarnError, match=r"format 2.*Upgrade"):
+    (tmp_path / "predictor.json").write_text('{"format": 99}')
+    with pytest.raises(forewarn.ForewarnError, match=r"format 99.*Upgrade"):
         forewarn.load(tmp_path)
 
 
-def test_a_paper_predictor_refuses_to_stream(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    fit, fitter, _ = fitted("dataset.shots=50", "model=cph", "protocol=paper")
+def test_a_paper_predictor_refuses_to_stream():
+    predictor = forewarn.fit(
+        precursor_shots(shots=20), "cph", trials=0, settings={"protocol": "paper"}
+    )
     with pytest.raises(forewarn.ForewarnError, match="reads ahead"):
-        shipped(fit, fitter, tmp_path / "predictor").stream()
+        predictor.stream()
 
 
 @pytest.mark.parametrize("model", ["rf", "km", "cph", "dcph", "dsm", "hazard", "autoencoder"])
-def test_stream_equals_batch_on_real_shots_with_gaps(model, real_data, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_stream_equals_batch_on_real_shots_with_gaps(model, real_data):
     path = real_data / "cmod/cmod_100_shots.csv"
-    fit, fitter, _ = fitted("dataset=cmod", f"dataset.path={path}", f"model={model}")
+    predictor = forewarn.fit(path, model, dataset="cmod", trials=0)
     table = pd.read_csv(path).rename(columns=str.lower)
     gappy = table.drop(columns="time_until_disrupt").isna().any(axis=1).groupby(table.shot).sum()
     chosen = table[table.shot.isin(gappy.nlargest(8).index)]
-    assert_stream_equals_batch(shipped(fit, fitter, tmp_path / "predictor"), chosen)
+    assert_stream_equals_batch(predictor, chosen)
 
 
 @pytest.mark.parametrize("model", ["hazard", "km", "dsm", "autoencoder"])
-def test_contributions_name_the_signal_that_drives_a_disruption(model, workspace):
-    precursor_shots().to_parquet("shots.parquet")
-    settings = ("dataset=custom", "dataset.path=shots.parquet", f"model={model}")
-    importance = pd.read_csv(Path(train(*settings).artifacts, "importance.csv"), index_col="signal")
+def test_contributions_name_the_signal_that_drives_a_disruption(model):
+    table = precursor_shots()
+    result = forewarn.fit(table, model, trials=0)
+    importance = pd.read_csv(io.StringIO(result.documents["importance.csv"]), index_col="signal")
     assert importance.importance.idxmax() == "c"
-    chain, test = forewarn.load("models:/custom/1").chain, fitted(*settings[:2], "model=cph")[2]
-    for row in test.offsets[1:][test.disruptive][:5] - 3:
+    disruptive = table[table.shot.astype(str).isin(result.split["test"]) & (table.shot % 2 == 1)]
+    chain, test = result.chain, unlabelled_slices(result.chain.clocking, disruptive, None, None)
+    for row in test.offsets[1:6] - 3:
         parts = contributions(chain, test, row)
         assert max(parts, key=parts.get) == "c"
-    if chain.has_survival:
+    if chain.readout.gives_survival:
         risk = chain.risk(test, chain.state(test))[row]
         test.values[:] = np.nan
         assert sum(parts.values()) == pytest.approx(

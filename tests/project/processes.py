@@ -21,13 +21,13 @@ JOB = ("dataset.shots=100", "model=rf", "model.trees=25", "model.slices=4000")
 # Imports take longer than these jobs, so processes are forked from one that has done them.
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    [__name__, "forewarn.cli.train", "forewarn.models.rf", "forewarn.workflows.job.train"]
+    [__name__, "forewarn.cli.train", "forewarn.models.rf", "forewarn.jobs.train"]
 )
 
 
 def _train(overrides, log, environment):
     from forewarn.cli.main import main
-    from forewarn.workflows.assessment.findings import Findings
+    from forewarn.learning.assessment.findings import Findings
 
     os.setsid()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # as at a terminal

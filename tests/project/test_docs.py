@@ -9,13 +9,14 @@ import pandas as pd
 import pytest
 from support import ROOT, command
 
-from forewarn.cli.compose import compose
+from forewarn.learning.assessment.findings import Findings
+from forewarn.settings.compose import compose
 from forewarn.simulate.ring import write_ring
 from forewarn.simulate.tokamak import simulate_tokamak
-from forewarn.workflows.assessment.findings import Findings
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUN_IN_ORDER = ["../README", "training", "data", "scores", "models", "deployment", "ring", "report"]
+RUN_IN_ORDER += ["python", "own-models"]
 
 
 def blocks(page, language):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ from scipy.stats import binomtest, trim_mean
 from sklearn.metrics import roc_auc_score
 from support import command
 
-from forewarn.data.shots import BEFORE_ONSET, Shots, offsets_of
+from forewarn.episodes import Episodes, offsets_of
+from forewarn.protocol import PROTOCOLS
 from forewarn.scoring import operating
 from forewarn.scoring.calibration import calibration
 from forewarn.scoring.objective import Objective
@@ -23,14 +25,14 @@ EXPECTED = json.loads((CASES / "expected.json").read_text())
 STEP = 1 / 64  # exact in binary
 
 
-def shots_of(risks, disruptive, step=STEP, ids=None):
+def shots_of(risks, disruptive, step=STEP):
     """Each disruption comes on its shot's last slice."""
     lengths = np.array([len(risk) for risk in risks])
     time = np.concatenate([np.arange(length) for length in lengths]) * step
     events = np.where(disruptive, (lengths - 1) * step, np.nan)
     risk = np.concatenate(risks).astype(float)
-    ids = np.array(ids or range(len(risks))).astype(str)
-    return Shots(ids, offsets_of(lengths), events, time, risk[:, None], ("risk",)), risk
+    ids = np.arange(len(risks)).astype(str)
+    return Episodes(ids, offsets_of(lengths), events, time, risk[:, None], ("risk",)), risk
 
 
 @pytest.mark.parametrize("protocol", ["causal", "paper"])
@@ -86,7 +88,7 @@ def test_the_fast_scorer_equals_a_plain_loop_also_on_resamples(events, stable, p
             2 * STEP,
             cutoff,
         )
-        found = scores(records, Scoring(protocol, (2 * STEP,), cutoff), counts)
+        found = scores(records, Scoring(PROTOCOLS[protocol], (2 * STEP,), cutoff), counts)
         assert list(found.values()) == pytest.approx(expected, abs=1e-9)
 
 
@@ -156,13 +158,20 @@ def test_threshold_for_a_false_positive_rate(shots, expected):
     assert operating.threshold_for_rate(np.arange(shots, 0, -1.0), 0.05) == expected
 
 
-@given(traces, traces, st.sampled_from([0.05, 0.3, 0.9]))
-def test_no_threshold_costs_less_than_the_chosen_one(events, stable, rate):
-    records = record_highs(*shots_of(events + stable, [1] * len(events) + [0] * len(stable)))
+def with_onsets(risks, disruptive, onsets):
+    """The record highs of runs whose faults begin at the given ticks."""
+    runs, risk = shots_of(risks, disruptive)
+    onset = np.where(disruptive, np.multiply(onsets, STEP), np.nan)
+    return record_highs(replace(runs, onset=onset), risk)
+
+
+@given(traces, traces, st.sampled_from([0.05, 0.3, 0.9]), st.sampled_from([0, 2]))
+def test_no_threshold_costs_less_than_the_chosen_one(events, stable, rate, onset):
+    records = with_onsets(events + stable, [1] * len(events) + [0] * len(stable), onset)
 
     def cost(threshold):
-        caught = operating.true_positive_rate(records, threshold, STEP).value
-        false = operating.false_positive_rate(records, threshold).value
+        rates = operating.rates_at(records, threshold, STEP)
+        caught, false = rates.true_positives.value, rates.false_positives.value
         return rate * (caught + 6 * (1 - caught)) + (1 - rate) * false
 
     chosen = operating.threshold_for_cost(records, STEP, 6, rate)
@@ -180,10 +189,9 @@ def test_exact_bounds_decide_the_verdict(caught, shots, verdict):
 
 
 def test_an_alarm_before_the_onset_is_false_and_catches_nothing():
-    ids = ["a" + BEFORE_ONSET, "a", "b" + BEFORE_ONSET, "b"]
-    records = record_highs(*shots_of([[9], [9, 9, 9], [0], [9, 9, 9]], [0, 1, 0, 1], ids=ids))
-    assert operating.missed_shots(records, 5, STEP) == ["a"]
-    assert operating.false_alarm_shots(records, 5) == ["a" + BEFORE_ONSET]
+    records = with_onsets([[9, 9, 9, 9], [0, 9, 9, 9]], [1, 1], onsets=1)
+    rates = operating.rates_at(records, 5, STEP)
+    assert (rates.missed, rates.false_alarms) == (["0"], ["0 (before onset)"])
 
 
 @pytest.mark.parametrize(
@@ -203,12 +211,10 @@ def test_a_table_that_cannot_be_scored_is_refused(change, message, tmp_path):
 @pytest.mark.parametrize("protocol", ["causal", "paper"])
 def test_recognising_a_run_earns_nothing_where_seeing_its_onset_earns_all(protocol):
     def scored(before, after):
-        ids, risks = [f"reference {run}" for run in range(30)], [[run] for run in range(30)]
-        for run in range(8):
-            ids += [f"{run}{BEFORE_ONSET}", str(run)]
-            risks += [[before + run], [after + run] * 9]
-        records = record_highs(*shots_of(risks, [name.isdigit() for name in ids], ids=ids))
-        return scores(records, Scoring(protocol, (STEP,), 0.5))
+        risks = [[run] for run in range(30)]
+        risks += [[before + run, *[after + run] * 9] for run in range(8)]
+        records = with_onsets(risks, np.arange(38) >= 30, onsets=1)
+        return scores(records, Scoring(PROTOCOLS[protocol], (STEP,), 0.5))
 
     assert scored(50, 50) == {"auroc_15625us": 0, "auwtc_ms": 0}
     assert scored(0.5, 50)["auroc_15625us"] > 0.99

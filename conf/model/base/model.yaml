@@ -1,4 +1,5 @@
 name: ???
+_target_: forewarn.models.${.name}  # its class, or a module that defines just one
 backend: native
 features: window  # the latest ten slices; or multiscale
 scaling: standard

@@ -1,1 +1,1 @@
-"""Each command parses its arguments, calls a workflow and prints."""
+"""Each command parses its arguments, calls one function and prints."""

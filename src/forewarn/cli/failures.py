@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import re
 import signal
 import sys
 import threading
@@ -11,6 +12,8 @@ from contextlib import contextmanager
 from forewarn.errors import ForewarnError
 
 INTERRUPTED = 130
+# As PyTorch, LightGBM and ONNX Runtime say it, none of which raises MemoryError.
+OUT_OF_MEMORY = re.compile("allocate memory|out of memory|bad_alloc")
 
 
 def describe(error: BaseException) -> str | None:
@@ -24,6 +27,11 @@ def describe(error: BaseException) -> str | None:
         )
         if full or "disk is full" in str(cause) or "No space left on device" in str(cause):
             return "The disk is full. Free some space and run this again; finished trials are kept."
+        if isinstance(cause, MemoryError) or OUT_OF_MEMORY.search(str(cause)):
+            return (
+                "The machine ran out of memory. Free some, or lower model.slices, and run this "
+                "again; finished trials are kept."
+            )
         cause = cause.__cause__ or cause.__context__
     if isinstance(error, ForewarnError):
         return str(error)

@@ -15,7 +15,6 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
-from forewarn.cli.compose import CONF, explain, quote_path, refuse_shadowed, to_config
 from forewarn.cli.failures import (
     INTERRUPTED,
     as_a_command,
@@ -25,6 +24,7 @@ from forewarn.cli.failures import (
 )
 from forewarn.cli.slurm import following_slurm
 from forewarn.errors import ForewarnError
+from forewarn.settings.compose import CONF, explain, quote_path, refuse_shadowed, to_config
 from forewarn.tables import text_table
 from forewarn.workspace import own_folder, server_uri, whole_or_nothing
 
@@ -80,12 +80,12 @@ def run_job(composed: DictConfig, folder: Path) -> None:
     try:
         with sigterm_interrupts():
             config = to_config(composed, overrides)
-            from forewarn.workflows.job.train import train
+            from forewarn.jobs.train import train
 
-            job, found_done = train(config)
+            job, result = train(config)
         scores = {k[4:]: v for k, v in job.metrics.items() if k.startswith("val/")}
         outcome |= {
-            "status": "already done" if found_done else "finished",
+            "status": "finished" if result else "already done",
             "version": f"{job.dataset}/{job.version}",
             "simulated": job.tags["simulated"] == "True",
             "notes": job.tags.get("forewarn.notes", ""),

@@ -1,14 +1,15 @@
 """The ring paper's autoencoder, which learns to reproduce normal operation."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import torch
 from onnx import helper
+from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from forewarn.models.export import dense_nodes, graph
+from forewarn.models.model import Model
 from forewarn.models.task import Fit, Task
 from forewarn.models.training import Batch, Training, as_function, layers_of, perceptron, train
 from forewarn.predictor.anomaly import Reconstruction
@@ -17,10 +18,24 @@ PAPER_CHANNELS = 80
 PAPER_WIDTHS = (60, 50, 40, 30, 20, 10)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Params(Training):
-    latent: int  # for 80 channels; it scales with the other widths
+class Autoencoder(Training, Model):
+    gives_survival = False
+    feature_kinds = ("present", "window", "multiscale")
+    latent: PositiveInt  # for 80 channels; it scales with the other widths
     error: Literal["rms", "squared"]
+
+    def fit(self, task: Task) -> Fit:
+        inputs = task.train.x.shape[1]
+        autoencoder = perceptron(layer_widths(inputs, self.latent), task.seed)
+        for layer in list(autoencoder)[:-1:2]:
+            # Under torch's default start the signal fades away over fourteen layers.
+            assert isinstance(layer, nn.Linear)
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            nn.init.constant_(layer.bias, 0.1)
+        network = Residual(autoencoder)
+        train(network, _mean_square, task, self)
+        readout = Reconstruction(task.signals, self.error)
+        return Fit(as_function(network), lambda: _export(network, inputs), readout)
 
 
 class Residual(nn.Module):
@@ -40,20 +55,6 @@ def layer_widths(channels: int, latent: int) -> list[int]:
     hidden = [max(round(width * channels / PAPER_CHANNELS), 8) for width in PAPER_WIDTHS]
     waist = max(round(latent * channels / PAPER_CHANNELS), min(2, channels - 1), 1)
     return [channels, *hidden, waist, *hidden[::-1], channels]
-
-
-def fit(task: Task, params: Params) -> Fit:
-    inputs = task.train.x.shape[1]
-    autoencoder = perceptron(layer_widths(inputs, params.latent), task.seed)
-    for layer in list(autoencoder)[:-1:2]:
-        # Under torch's default start the signal fades away over fourteen layers.
-        assert isinstance(layer, nn.Linear)
-        nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
-        nn.init.constant_(layer.bias, 0.1)
-    network = Residual(autoencoder)
-    train(network, _mean_square, task, params)
-    readout = Reconstruction(task.signals, params.error)
-    return Fit(as_function(network), lambda: _export(network, inputs), readout)
 
 
 def _mean_square(residual: Tensor, batch: Batch) -> Tensor:

@@ -1,26 +1,26 @@
 """Gradient-boosted trees for event rates."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import lightgbm
 import numpy as np
+from pydantic import BaseModel, PositiveFloat, PositiveInt
 
 from forewarn.arrays import Floats
 from forewarn.models.export import Tree
+from forewarn.models.model import PositiveShare
 from forewarn.models.task import Task
 from forewarn.threads import thread_budget
 
 PATIENCE = 20  # rounds
 
 
-@dataclass(frozen=True, kw_only=True)
-class Boosting:
-    rounds: int
-    leaves: int
-    shrinkage: float
-    leaf_penalty: float
-    split_features: float
+class Boosting(BaseModel):
+    rounds: PositiveInt
+    leaves: PositiveInt
+    shrinkage: PositiveFloat
+    leaf_penalty: PositiveFloat
+    split_features: PositiveShare
 
 
 def boost_rates(

@@ -1,27 +1,25 @@
 """The linear Cox model with a ridge penalty."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
+from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from forewarn.arrays import Floats
 from forewarn.errors import FitError
 from forewarn.models.cox import cox_fit, efron_loss
 from forewarn.models.export import dense_graph
+from forewarn.models.model import Model, Span
 from forewarn.models.task import Fit, Task
 from forewarn.models.training import as_batch
 
 
-@dataclass(frozen=True)
-class Params:
-    penalty: float
-    horizon: float
+class Cph(Model):
+    penalty: NonNegativeFloat
+    horizon: Span
 
-
-def fit(task: Task, params: Params) -> Fit:
-    return linear_fit(fit_coefficients(task, params.penalty), task, params.horizon)
+    def fit(self, task: Task) -> Fit:
+        return linear_fit(fit_coefficients(task, self.penalty), task, self.horizon)
 
 
 def linear_fit(coefficients: Floats, task: Task, horizon: float) -> Fit:

@@ -1,46 +1,45 @@
 """Deep Survival Machines (Nagpal, Li and Dubrawski, 2021)."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 import numpy as np
 import torch
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from forewarn.models.export import dense_graph
+from forewarn.models.model import Model, PositiveShare, Span
 from forewarn.models.task import Examples, Fit, Task
 from forewarn.models.training import Batch, Training, as_function, layers_of, perceptron, train
 from forewarn.predictor.mixture import LARGEST_LOCATION, LARGEST_LOG_SPREAD, Mixture
 
 
-@dataclass(frozen=True, kw_only=True)
-class Params(Training):
-    depth: int
-    width: int
-    components: int
+class Dsm(Training, Model):
+    depth: PositiveInt
+    width: PositiveInt
+    components: PositiveInt
     family: Literal["weibull", "lognormal"]
-    temperature: float
+    temperature: PositiveFloat
     lower_bound: bool
-    discount: float
-    horizon: float
+    discount: PositiveShare
+    horizon: Span
 
-
-def fit(task: Task, params: Params) -> Fit:
-    widths = [task.train.x.shape[1], *[params.width] * params.depth, 3 * params.components]
-    network = perceptron(widths, task.seed)
-    head = network[-1]
-    assert isinstance(head, nn.Linear)
-    _start_from_marginal(head, task.train, params)
-    judge = partial(mixture_loss, family=params.family, temperature=params.temperature)
-    loss = partial(judge, lower_bound=params.lower_bound, discount=params.discount)
-    train(network, loss, task, params, judge)
-    with torch.no_grad():
-        head.weight[: params.components] /= params.temperature
-        head.bias[: params.components] /= params.temperature
-    readout = Mixture(params.family, task.limit, params.horizon)
-    return Fit(as_function(network), lambda: dense_graph(layers_of(network)), readout)
+    def fit(self, task: Task) -> Fit:
+        widths = [task.train.x.shape[1], *[self.width] * self.depth, 3 * self.components]
+        network = perceptron(widths, task.seed)
+        head = network[-1]
+        assert isinstance(head, nn.Linear)
+        _start_from_marginal(head, task.train, self)
+        judge = partial(mixture_loss, family=self.family, temperature=self.temperature)
+        loss = partial(judge, lower_bound=self.lower_bound, discount=self.discount)
+        train(network, loss, task, self, judge)
+        with torch.no_grad():
+            head.weight[: self.components] /= self.temperature
+            head.bias[: self.components] /= self.temperature
+        readout = Mixture(self.family, task.limit, self.horizon)
+        return Fit(as_function(network), lambda: dense_graph(layers_of(network)), readout)
 
 
 def mixture_loss(
@@ -78,7 +77,7 @@ def mixture_loss(
     return -(weight @ mixed) / batch.weight.sum()
 
 
-def _start_from_marginal(head: nn.Linear, examples: Examples, params: Params) -> None:
+def _start_from_marginal(head: nn.Linear, examples: Examples, params: Dsm) -> None:
     """One component starts at the overall event rate, and the others at ever shorter lives."""
     weight, duration, event = examples.weight, examples.duration, examples.event
     mean_life = weight @ duration / np.maximum(weight @ event, 1.0)

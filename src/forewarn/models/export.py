@@ -5,14 +5,17 @@ take seconds.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from forewarn.arrays import Floats, Ints
 
+Step = tuple[str, list[str], str]  # an operator, its inputs and its result
 Layer = tuple[Floats, Floats]  # weights (outputs × inputs) and biases
+# Fixed, old versions: a saved predictor must open in runtimes older and newer than ours.
+OPSETS = {"": 17, "ai.onnx.ml": 3}
 
 
 class Tree(NamedTuple):
@@ -33,9 +36,39 @@ def graph(nodes: Sequence[NodeProto], constants: dict[str, np.ndarray], inputs: 
         [helper.make_tensor_value_info("raw", TensorProto.FLOAT, ["ticks", "outputs"])],
         [numpy_helper.from_array(value, name) for name, value in constants.items()],
     )
-    # Fixed, old versions: a saved predictor must open in runtimes older and newer than ours.
-    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
+    opsets = [helper.make_opsetid(*entry) for entry in OPSETS.items()]
     return helper.make_model(body, opset_imports=opsets, ir_version=8).SerializeToString()
+
+
+def nodes_of(steps: Sequence[Step], **options: dict[str, Any]) -> list[NodeProto]:
+    """`options` holds the attributes of each operator that has some."""
+    return [
+        helper.make_node(op, sources, [result], **options.get(op, {}))
+        for op, sources, result in steps
+    ]
+
+
+def extended(
+    model: ModelProto, nodes: Sequence[NodeProto], constants: dict[str, np.ndarray]
+) -> bytes:
+    """Another exporter's graph, fed by `features`, with `nodes` after it that end in `raw`."""
+    result = ModelProto()
+    result.CopyFrom(model)
+    body = result.graph
+    body.node.insert(0, helper.make_node("Identity", ["features"], [body.input[0].name]))
+    body.input[0].name = "features"
+    body.node.extend(nodes)
+    used = {name for node in nodes for name in node.input}
+    body.initializer.extend(
+        numpy_helper.from_array(it, name) for name, it in constants.items() if name in used
+    )
+    del body.output[:]
+    body.output.append(
+        helper.make_tensor_value_info("raw", TensorProto.FLOAT, ["ticks", "outputs"])
+    )
+    if "" not in {opset.domain for opset in result.opset_import}:
+        result.opset_import.append(helper.make_opsetid("", OPSETS[""]))
+    return result.SerializeToString()
 
 
 def dense_nodes(

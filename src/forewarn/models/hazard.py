@@ -4,29 +4,81 @@ The trees find sharp precursors, and the perceptron the smooth dependence on the
 Both maximise the same piecewise-exponential likelihood, and their log hazards are averaged.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import torch
 from onnx import helper
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 from forewarn.arrays import Floats
 from forewarn.models.boosting import Boosting, boost_rates, trees_of
 from forewarn.models.export import dense_nodes, graph, trees_node
+from forewarn.models.model import Model, Span
 from forewarn.models.task import Examples, Fit, Task
 from forewarn.models.training import Batch, Training, as_function, layers_of, perceptron, train
 from forewarn.predictor.piecewise import DiscreteHazard, log_spaced_knots
+from forewarn.settings.checking import Share
 
 
-@dataclass(frozen=True, kw_only=True)
-class Params(Training, Boosting):
-    intervals: int
-    width: int
-    sparsity: float
-    tree_share: float
-    horizon: float
+class Hazard(Training, Boosting, Model):
+    intervals: PositiveInt
+    width: PositiveInt
+    sparsity: NonNegativeFloat
+    tree_share: Share
+    horizon: Span
+
+    def fit(self, task: Task) -> Fit:
+        knots = log_spaced_knots(task.tick, task.limit, self.intervals)
+        edges = torch.tensor(knots, dtype=torch.float32)
+
+        def targets(examples: Examples) -> tuple[Floats, Floats]:
+            duration, event = torch.tensor(examples.duration).float(), torch.tensor(examples.event)
+            happened, lived = outcomes(duration, event, edges)
+            return happened.numpy(), lived.numpy()
+
+        happened, lived = targets(task.train)
+        overall = np.log((task.train.weight @ happened + 0.5) / (task.train.weight @ lived + 1))
+        compress = Compress(task.train.x)
+        layers = perceptron(
+            [task.train.x.shape[1], self.width, self.width, len(overall)], task.seed
+        )
+        with torch.no_grad():
+            layers[-1].get_parameter("weight").mul_(0.1)
+            layers[-1].get_parameter("bias").copy_(torch.tensor(overall))
+        smooth = nn.Sequential(compress, layers)
+        train(smooth, partial(hazard_loss, knots=edges), task, self, sparsity=self.sparsity)
+        boosters = boost_rates(task, (happened, lived), targets(task.validation), overall, self)
+        share = self.tree_share
+
+        def network(features: Floats) -> Floats:
+            sharp = overall + np.column_stack(
+                [it.predict(features, raw_score=True) for it in boosters]
+            )
+            return (share * sharp + (1 - share) * as_function(smooth)(features)).astype(np.float32)
+
+        def export() -> bytes:
+            dense, constants = dense_nodes(layers_of(layers), "compressed", "smooth")
+            outputs = [f"sharp{interval}" for interval in range(len(boosters))]
+            nodes = [
+                helper.make_node("Sub", ["features", "center"], ["centred"]),
+                helper.make_node("Div", ["centred", "spread"], ["scaled"]),
+                helper.make_node("Asinh", ["scaled"], ["compressed"]),
+                *dense,
+                *(
+                    trees_node(trees_of(booster, share), share * start, output)
+                    for booster, start, output in zip(boosters, overall, outputs, strict=True)
+                ),
+                helper.make_node("Concat", outputs, ["sharp"], axis=1),
+                helper.make_node("Mul", ["smooth", "smooth_share"], ["weighted"]),
+                helper.make_node("Add", ["weighted", "sharp"], ["raw"]),
+            ]
+            constants |= {name: buffer.numpy() for name, buffer in compress.named_buffers()}
+            constants["smooth_share"] = np.array([1 - share], dtype=np.float32)
+            return graph(nodes, constants, task.train.x.shape[1])
+
+        return Fit(network, export, DiscreteHazard(knots, self.horizon))
 
 
 class Compress(nn.Module):
@@ -60,53 +112,3 @@ def hazard_loss(log_hazard: Tensor, batch: Batch, knots: Tensor) -> Tensor:
     happened, lived = outcomes(batch.duration, batch.event, knots.to(log_hazard.device))
     terms = lived * log_hazard.clamp(max=10).exp() - happened * log_hazard.clamp(max=10)
     return terms.sum(dim=1) @ batch.weight / batch.weight.sum()
-
-
-def fit(task: Task, params: Params) -> Fit:
-    knots = log_spaced_knots(task.tick, task.limit, params.intervals)
-    edges = torch.tensor(knots, dtype=torch.float32)
-
-    def targets(examples: Examples) -> tuple[Floats, Floats]:
-        duration, event = torch.tensor(examples.duration).float(), torch.tensor(examples.event)
-        happened, lived = outcomes(duration, event, edges)
-        return happened.numpy(), lived.numpy()
-
-    happened, lived = targets(task.train)
-    overall = np.log((task.train.weight @ happened + 0.5) / (task.train.weight @ lived + 1))
-    compress = Compress(task.train.x)
-    layers = perceptron(
-        [task.train.x.shape[1], params.width, params.width, len(overall)], task.seed
-    )
-    with torch.no_grad():
-        layers[-1].get_parameter("weight").mul_(0.1)
-        layers[-1].get_parameter("bias").copy_(torch.tensor(overall))
-    smooth = nn.Sequential(compress, layers)
-    train(smooth, partial(hazard_loss, knots=edges), task, params, sparsity=params.sparsity)
-    boosters = boost_rates(task, (happened, lived), targets(task.validation), overall, params)
-    share = params.tree_share
-
-    def network(features: Floats) -> Floats:
-        sharp = overall + np.column_stack([it.predict(features, raw_score=True) for it in boosters])
-        return (share * sharp + (1 - share) * as_function(smooth)(features)).astype(np.float32)
-
-    def export() -> bytes:
-        dense, constants = dense_nodes(layers_of(layers), "compressed", "smooth")
-        outputs = [f"sharp{interval}" for interval in range(len(boosters))]
-        nodes = [
-            helper.make_node("Sub", ["features", "center"], ["centred"]),
-            helper.make_node("Div", ["centred", "spread"], ["scaled"]),
-            helper.make_node("Asinh", ["scaled"], ["compressed"]),
-            *dense,
-            *(
-                trees_node(trees_of(booster, share), share * start, output)
-                for booster, start, output in zip(boosters, overall, outputs, strict=True)
-            ),
-            helper.make_node("Concat", outputs, ["sharp"], axis=1),
-            helper.make_node("Mul", ["smooth", "smooth_share"], ["weighted"]),
-            helper.make_node("Add", ["weighted", "sharp"], ["raw"]),
-        ]
-        constants |= {name: buffer.numpy() for name, buffer in compress.named_buffers()}
-        constants["smooth_share"] = np.array([1 - share], dtype=np.float32)
-        return graph(nodes, constants, task.train.x.shape[1])
-
-    return Fit(network, export, DiscreteHazard(knots, params.horizon))

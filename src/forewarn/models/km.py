@@ -1,21 +1,20 @@
 """The conditional Kaplan–Meier formalism: the forest, extrapolated along its recent slope."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from forewarn.models import rf
+from forewarn.models.model import Span
+from forewarn.models.rf import Forest
 from forewarn.models.task import Fit, Task
 from forewarn.predictor.piecewise import STEPS, ClassProbability, log_spaced_knots
 
 KNOTS = 96
 
 
-@dataclass(frozen=True, kw_only=True)
-class Params(rf.Params):
-    fit_window: float
-    horizon: float
+class KaplanMeier(Forest):
+    fit_window: Span
+    horizon: Span
 
-
-def fit(task: Task, params: Params) -> Fit:
-    knots = log_spaced_knots(task.limit / STEPS, task.limit, KNOTS)
-    readout = ClassProbability(knots, params.class_time, params.fit_window, params.horizon)
-    return replace(rf.fit(task, params), readout=readout)
+    def fit(self, task: Task) -> Fit:
+        knots = log_spaced_knots(task.limit / STEPS, task.limit, KNOTS)
+        readout = ClassProbability(knots, self.class_time, self.fit_window, self.horizon)
+        return replace(super().fit(task), readout=readout)

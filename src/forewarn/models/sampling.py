@@ -1,16 +1,16 @@
 """Weighted subsampling. Neighbouring slices are near copies, so a fit needs few of them."""
 
+from functools import partial
+
 import numpy as np
 
 from forewarn.arrays import Floats, Ints
-from forewarn.data.clock import armed_stretches
-from forewarn.data.features import Features, feature_batches
-from forewarn.data.scaling import Scaling
-from forewarn.data.shots import Shots
+from forewarn.episodes import Episodes
 from forewarn.models.task import Examples
+from forewarn.predictor.chain import Inputs
 
 
-def sample_rows(slices: Shots, budget: int, near: float, seed: int) -> tuple[Ints, Floats]:
+def sample_rows(slices: Episodes, budget: int, near: float, seed: int) -> tuple[Ints, Floats]:
     """At most `budget` rows, and how many slices each stands for.
 
     Slices within `near` of an event get up to 40% of the budget, other slices of disruptive shots
@@ -35,12 +35,9 @@ def sample_rows(slices: Shots, budget: int, near: float, seed: int) -> tuple[Int
     return rows, weight[rows]
 
 
-def gather_examples(
-    slices: Shots, rows: Ints, weight: Floats, tick: float, scaling: Scaling, features: Features
-) -> Examples:
-    x, filled = np.empty((0, 0), dtype=np.float32), 0
-    stretches = armed_stretches(slices, tick)
-    for batch in feature_batches(slices.values, stretches, scaling, features, rows):
+def gather_examples(slices: Episodes, rows: Ints, weight: Floats, inputs: Inputs) -> Examples:
+    x, filled, tick = np.empty((0, 0), dtype=np.float32), 0, inputs.clocking.tick
+    for batch in inputs.vectors(slices, rows):
         if not filled:
             x = np.empty((len(rows), batch.shape[1]), dtype=np.float32)
         x[filled : filled + len(batch)] = batch
@@ -48,4 +45,5 @@ def gather_examples(
     # Rounding restores the ties that float32 jitter breaks, and the floor keeps ln t finite.
     thousandths = np.maximum(np.rint(slices.time_to_end[rows] / tick * 1000), 100)
     shot = slices.shot_of_row[rows]
-    return Examples(x, thousandths * tick / 1000, slices.disruptive[shot], weight, shot)
+    duration, series = thousandths * tick / 1000, partial(inputs.series, slices)
+    return Examples(x, duration, slices.disruptive[shot], weight, shot, series)

@@ -7,20 +7,24 @@ ripple counts as one more reading.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from onnx import helper
+from pydantic import NonNegativeFloat, PositiveFloat
 from scipy.optimize import nnls
 from sklearn.utils.extmath import randomized_svd
 
+from forewarn import magnets
 from forewarn.arrays import Floats, Ints
-from forewarn.data import magnets
-from forewarn.models.export import graph
+from forewarn.models.export import graph, nodes_of
+from forewarn.models.model import Model
 from forewarn.models.task import Examples, Fit, Task
-from forewarn.predictor.anomaly import Residuals, symptoms
+from forewarn.predictor.anomaly import Residuals, start_symptoms, symptoms
+from forewarn.predictor.clock import Clocking
+from forewarn.predictor.features import Features, Heating
 from forewarn.predictor.runtime import OnnxNetwork
 
+THERMAL_LAGS = (40, 120, 360, 1080)  # s
+NOISE_TICKS = 2000
 GAIN_SPREAD = 0.15  # expected between magnets of one family
 BASELINE = 2400.0  # s
 WELL_KNOWN = 3  # patterns that every run shows; the rarer ones may be off by `pattern_error`
@@ -28,13 +32,48 @@ RIPPLE = "ripple"
 RIPPLE_ALLOWANCE = 3.0  # orbit feedback makes ripple come in bursts
 
 
-@dataclass(frozen=True)
-class Params:
-    patterns: float  # how many to remove, as a share of the readings
-    model_error: float  # the share of a predicted change that may be wrong
-    pattern_error: float  # the same, of a change that the patterns explain
-    quick: float  # s
-    slow: float
+class Supply(Model):
+    gives_survival = False
+    feature_kinds = ("heating",)
+    patterns: NonNegativeFloat  # how many to remove, as a share of the readings
+    model_error: PositiveFloat  # the share of a predicted change that may be wrong
+    pattern_error: PositiveFloat  # the same, of a change that the patterns explain
+    quick: PositiveFloat  # s
+    slow: PositiveFloat
+
+    @classmethod
+    def make_features(cls, kind: str, clocking: Clocking, limit: float) -> Features:
+        currents = magnets.of_quantity(clocking.signals, magnets.CURRENT)
+        return Heating(len(currents), tuple(lag / clocking.tick for lag in THERMAL_LAGS))
+
+    def fit(self, task: Task) -> Fit:
+        x, runs = task.train.x, task.train.shot
+        currents = magnets.of_quantity(task.signals, magnets.CURRENT)
+        place = {magnets.magnet_of(name): index for index, name in enumerate(currents)}
+        # The features hold the currents, then the readings, then the averages of heating.
+        names = [*task.signals[len(place) :], *(f"{magnet}:{RIPPLE}" for magnet in place)]
+        columns = slice(len(place), len(place) + len(names))
+        readings = x[:, columns]
+        averages = np.arange(len(place) + len(names), x.shape[1], len(place))
+        owner = np.array([place[magnets.magnet_of(name)] for name in names])
+        heated, ripples = (np.char.endswith(names, it) for it in (magnets.TEMPERATURE, RIPPLE))
+        families = np.unique([name.split(":", 1)[-1] for name in names], return_inverse=True)[1]
+
+        # A temperature follows the averages of the current's square, and the rest the current.
+        drives = owner[:, None] + heated[:, None] * averages
+        water = np.median(_centred(readings[:, heated]), axis=1) if heated.sum() > 2 else 0 * runs
+        responses = _fit_responses(x, readings - np.outer(water, heated), drives, families, runs)
+        noise = _noise(task.train, columns)
+        residual = np.nan_to_num(readings - _predicted(responses, x)) / noise * ~ripples
+        patterns = _patterns(residual, runs, round(self.patterns * (~ripples).sum()), task.seed)
+
+        network = OnnxNetwork(_graph(responses, noise, patterns, self, len(place), x.shape[1]))
+        constants = tuple(max(it / task.tick, 1.0) for it in (self.quick, self.slow, BASELINE))
+        allowances = _allowances(network, task.validation, constants, families)
+        allowances[:, ripples] *= RIPPLE_ALLOWANCE
+        members = [np.resize(np.flatnonzero(owner == index), 3) for index in range(len(place))]
+        readout = Residuals(tuple(place), np.array(members), constants, allowances)
+        return Fit(network, lambda: network.model, readout)
 
 
 @dataclass(frozen=True)
@@ -46,35 +85,6 @@ class Responses:
     offset: Floats
 
 
-def fit(task: Task, params: Params) -> Fit:
-    x, runs = task.train.x, task.train.shot
-    currents = magnets.of_quantity(task.signals, magnets.CURRENT)
-    place = {magnets.magnet_of(name): index for index, name in enumerate(currents)}
-    # The features hold the currents, then the readings, then the averages of heating.
-    names = [*task.signals[len(place) :], *(f"{magnet}:{RIPPLE}" for magnet in place)]
-    readings = x[:, len(place) : len(place) + len(names)]
-    averages = np.arange(len(place) + len(names), x.shape[1], len(place))
-    owner = np.array([place[magnets.magnet_of(name)] for name in names])
-    heated, ripples = (np.char.endswith(names, it) for it in (magnets.TEMPERATURE, RIPPLE))
-    families = np.unique([name.split(":", 1)[-1] for name in names], return_inverse=True)[1]
-
-    # A temperature follows the averages of the current's square, and the rest the current.
-    drives = owner[:, None] + heated[:, None] * averages
-    water = np.median(_centred(readings[:, heated]), axis=1) if heated.sum() > 2 else 0 * runs
-    responses = _fit_responses(x, readings - np.outer(water, heated), drives, families, runs)
-    noise = _noise(readings)
-    residual = np.nan_to_num(readings - _predicted(responses, x)) / noise * ~ripples
-    patterns = _patterns(residual, runs, round(params.patterns * (~ripples).sum()), task.seed)
-
-    network = OnnxNetwork(_graph(responses, noise, patterns, params, len(place), x.shape[1]))
-    constants = tuple(max(it / task.tick, 1.0) for it in (params.quick, params.slow, BASELINE))
-    allowances = _allowances(network, task.validation, constants, families)
-    allowances[:, ripples] *= RIPPLE_ALLOWANCE
-    members = [np.resize(np.flatnonzero(owner == index), 3) for index in range(len(place))]
-    readout = Residuals(tuple(place), np.array(members), constants, allowances)
-    return Fit(network, lambda: network.model, readout)
-
-
 def _centred(values: Floats) -> Floats:
     return np.nan_to_num(values - _mean(values))
 
@@ -84,9 +94,14 @@ def _mean(values: Floats) -> Floats:
     return (np.nansum(values, axis=0, dtype=np.float64) / seen).astype(np.float32)
 
 
-def _noise(readings: Floats) -> Floats:
+def _noise(examples: Examples, readings: slice) -> Floats:
     """From the change between ticks, less the largest changes, which are real."""
-    steps = np.sort(np.abs(np.diff(readings[:2000], axis=0)), axis=0)  # NaN sorts last
+    changes: list[Floats] = []
+    for batch in (batch for stretch in examples.series() for batch in stretch):
+        changes.append(np.diff(batch[:, readings], axis=0))
+        if sum(map(len, changes)) >= NOISE_TICKS:
+            break
+    steps = np.sort(np.abs(np.concatenate(changes)), axis=0)  # NaN sorts last
     noise = _mean(steps[: max(1, len(steps) * 98 // 100)])
     return np.maximum(noise, max(float(np.median(noise)) / 100, 1e-9))
 
@@ -143,19 +158,22 @@ def _allowances(
     network: OnnxNetwork, examples: Examples, constants: tuple[float, ...], families: Ints
 ) -> Floats:
     """Each symptom's usual size in each family, on runs that the fit has not seen."""
-    squares = []
-    for run in np.unique(examples.shot):
-        sizes, _ = symptoms(constants, len(families))(network(examples.x[examples.shot == run]))
-        squares.append(sizes[:, ::3].transpose(1, 0, 2) ** 2)
-    own = _mean(np.concatenate(squares))
+    squares, counts = np.zeros((2, 4, len(families)))
+    for stretch in examples.series():
+        memory = start_symptoms(constants, 2 * len(families))
+        for batch in stretch:
+            sizes = symptoms(memory, network(batch))[0][:, ::3]
+            squares += np.nansum(sizes**2, axis=1)
+            counts += (~np.isnan(sizes)).sum(axis=1)
+    own = squares / np.maximum(counts, 1)
     usual = np.stack(
         [np.median(own[:, families == it], axis=1) for it in range(families.max() + 1)]
     )
-    return np.sqrt((own + usual.T[:, families]) / 2 + 1e-6).astype(np.float64)
+    return np.sqrt((own + usual.T[:, families]) / 2 + 1e-6)
 
 
 def _graph(
-    responses: Responses, noise: Floats, patterns: Floats, params: Params, first: int, inputs: int
+    responses: Responses, noise: Floats, patterns: Floats, params: Supply, first: int, inputs: int
 ) -> bytes:
     steps = [
         ("Gather", ["features", "drives"], "driving"),
@@ -175,15 +193,7 @@ def _graph(
         ("Add", ["model_doubt", "pattern_doubt"], "doubt"),
         ("Concat", ["own", "doubt"], "raw"),
     ]
-    options: dict[str, Any] = {
-        "Gather": {"axis": 1},
-        "Concat": {"axis": 1},
-        "ReduceSum": {"keepdims": 0},
-    }
-    nodes = [
-        helper.make_node(op, sources, [result], **options.get(op, {}))
-        for op, sources, result in steps
-    ]
+    nodes = nodes_of(steps, Gather={"axis": 1}, Concat={"axis": 1}, ReduceSum={"keepdims": 0})
     numbers = {
         "weights": responses.weights,
         "offset": responses.offset,

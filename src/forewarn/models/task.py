@@ -1,12 +1,10 @@
-"""What a model is given, and what it gives back.
+"""What a model is given, and what it gives back."""
 
-A model is a module with a `Params` dataclass and `fit(task, params) -> Fit`.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from forewarn.arrays import Bools, Floats, Ints
+from forewarn.errors import FitError
 from forewarn.predictor.chain import Network
 from forewarn.predictor.readout import Readout
 
@@ -20,12 +18,30 @@ class Examples:
     event: Bools
     weight: Floats
     shot: Ints
+    # A sample is no time series. This gives the features of every tick: for each unbroken stretch,
+    # its consecutive batches.
+    series: Callable[[], Iterable[Iterable[Floats]]] = tuple
 
     def __len__(self) -> int:
         return len(self.x)
 
     def take(self, rows: Ints | Bools) -> "Examples":
-        return Examples(*(column[rows] for column in vars(self).values()))
+        columns = (self.x, self.duration, self.event, self.weight, self.shot)
+        return Examples(*(column[rows] for column in columns))  # type: ignore[arg-type]
+
+    def within(self, time: float) -> Bools:
+        """Whether a disruption comes within `time`."""
+        return self.event & (self.duration <= time * (1 + 1e-9))
+
+    def labels(self, class_time: float) -> Bools:
+        """The same for a classifier, which needs both classes."""
+        positive = self.within(class_time)
+        if positive.all() or not positive.any():
+            raise FitError(
+                f"With a class time of {class_time:g} s every training slice is in one class. "
+                "Change model.class_time."
+            )
+        return positive
 
 
 @dataclass(frozen=True)

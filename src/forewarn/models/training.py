@@ -1,14 +1,18 @@
 """The one training loop of the torch models."""
 
 import copy
+import io
+import logging
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from pydantic import BaseModel, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from forewarn.arrays import Floats
@@ -21,13 +25,14 @@ LEAST_STEPS = 25  # an epoch of little data repeats it, so that patience means t
 AVERAGING = 0.04  # of each step in the running average of the weights
 
 
-@dataclass(frozen=True, kw_only=True)
-class Training:
-    learning_rate: float
-    batch_size: int
-    weight_decay: float
-    epochs: int
-    patience: int
+class Training(BaseModel):
+    """The keys of the training loop, for a model to inherit."""
+
+    learning_rate: PositiveFloat = 3e-3
+    batch_size: PositiveInt = 1024
+    weight_decay: NonNegativeFloat = 0.1
+    epochs: PositiveInt = 50
+    patience: PositiveInt = 3
 
 
 class Batch(NamedTuple):
@@ -76,7 +81,8 @@ def train(
     penalty on the first layer.
     """
     examples, validation = as_batch(task.train), as_batch(task.validation)
-    learner = copy.deepcopy(network.to(device()))
+    learner = copy.deepcopy(network.to(device())).train()
+    network.eval()
     learning, averaged = list(learner.parameters()), list(network.parameters())
     optimizer = torch.optim.AdamW(
         learning, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
@@ -85,6 +91,8 @@ def train(
 
     def judged() -> float:
         with torch.no_grad():
+            for kept, learnt in zip(network.buffers(), learner.buffers(), strict=True):
+                kept.copy_(learnt)  # such as batch normalisation's statistics
             raw = torch.cat([network(part) for part in validation.x.split(4096)])
             return float((judge or loss)(raw, validation))
 
@@ -137,3 +145,26 @@ def as_function(network: nn.Module) -> Network:
 def layers_of(network: nn.Module) -> list[Layer]:
     linear = (part for part in network.modules() if isinstance(part, nn.Linear))
     return [(part.weight.detach().numpy(), part.bias.detach().numpy()) for part in linear]
+
+
+def torch_graph(network: nn.Module, x: Floats) -> bytes:
+    """Any module as ONNX. This takes seconds, where `dense_graph` takes milliseconds."""
+    with quietly():
+        program = torch.onnx.export(
+            network,
+            (torch.from_numpy(x[:2]),),
+            input_names=["features"],
+            output_names=["raw"],
+            dynamic_shapes=({0: "ticks"},),
+            verbose=False,
+        )
+    assert program is not None
+    return program.model_proto.SerializeToString()
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For libraries that warn at length, or draw their own progress bars."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+        yield

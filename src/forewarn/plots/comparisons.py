@@ -13,6 +13,7 @@ from forewarn.durations import duration_text
 from forewarn.plots.curves import draw_roc
 from forewarn.plots.shots import EPOCH_SECONDS
 from forewarn.plots.style import COLOURS, panels, time_unit
+from forewarn.protocol import Protocol
 from forewarn.scoring.records import Records
 
 
@@ -65,7 +66,7 @@ def spreads(shown: Sequence[Panel], groups: Sequence[str], objectives: Sequence[
     return figure
 
 
-def roc_overlays(by_time: Mapping[float, Mapping[str, Records]], protocol: str) -> Figure:
+def roc_overlays(by_time: Mapping[float, Mapping[str, Records]], protocol: Protocol) -> Figure:
     figure, row = panels(1, len(by_time), (4.2 * len(by_time), 5.4))
     for axes, (time, named) in zip(row, by_time.items(), strict=True):
         draw_roc(axes, {name: (records, time) for name, records in named.items()}, protocol)

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from forewarn.arrays import Floats, Ints
 from forewarn.durations import duration_text, parse_duration
 from forewarn.plots.style import COLOURS, logarithmic, panels, time_unit
+from forewarn.protocol import Protocol
 from forewarn.scoring.curves import Curve, roc, wtc
 from forewarn.scoring.records import Records
 from forewarn.scoring.scores import Scoring, can_bootstrap, once_each, resamples
@@ -26,7 +27,7 @@ def roc_curves(records: Records, scoring: Scoring) -> Figure:
     return figure
 
 
-def draw_roc(axes: Axes, named: Mapping[str, tuple[Records, float]], protocol: str) -> None:
+def draw_roc(axes: Axes, named: Mapping[str, tuple[Records, float]], protocol: Protocol) -> None:
     for name, (records, required) in named.items():
         curve = partial(roc, records, required, protocol)
         _with_band(axes, records, curve, f"{name}: AUROC {curve(once_each(records)).area():.3f}")

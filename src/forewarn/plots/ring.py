@@ -8,12 +8,12 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from forewarn.arrays import Floats
-from forewarn.data.read.runs import Run
-from forewarn.data.shots import Shots
+from forewarn.episodes import Episodes
 from forewarn.plots.style import COLOURS, logarithmic, panels
-from forewarn.scoring.detection import Detection, detection_counts, detections
+from forewarn.scoring.detection import Detection
+from forewarn.scoring.records import record_highs
 
-Risks = Mapping[str, Mapping[str, tuple[Shots, Floats]]]  # by error, then by part
+Risks = Mapping[str, Mapping[str, tuple[Episodes, Floats]]]  # by error, then by part
 Thresholds = Mapping[str, Mapping[str, float]]  # by error, then by rule
 
 ERRORS = {
@@ -21,7 +21,11 @@ ERRORS = {
     "squared": "Largest squared error (scaled units)",
     "score": "Largest residual (deviations)",
 }
-RULES = {"unsupervised": "unsupervised", "semi_supervised": "semi-supervised"}
+RULES = {
+    "unsupervised": "unsupervised",
+    "semi_supervised": "semi-supervised",
+    "requested": "requested",
+}
 MOST_POINTS = 2000
 
 
@@ -79,7 +83,9 @@ def error_by_sample(risks: Risks, thresholds: Thresholds) -> Figure:
                     starts = np.arange(0, len(values), len(values) // MOST_POINTS + 1)
                     peaks = np.maximum.reduceat(values, starts)
                     axes.plot(starts / len(values), peaks, linewidth=0.7, label=f"{name} {kind}")
-        for (rule, threshold), style in zip(thresholds[error].items(), ("--", ":"), strict=True):
+        for (rule, threshold), style in zip(
+            thresholds[error].items(), ("--", ":", "-"), strict=False
+        ):
             axes.axhline(
                 threshold, color="black", ls=style, lw=0.9, label=f"{RULES[rule]} threshold"
             )
@@ -90,14 +96,15 @@ def error_by_sample(risks: Risks, thresholds: Thresholds) -> Figure:
     return figure
 
 
-def threshold_roc(risks: Risks, thresholds: Thresholds, runs: Sequence[Run]) -> Figure:
+def threshold_roc(risks: Risks, thresholds: Thresholds) -> Figure:
     figure, (curve, by_threshold) = panels(1, 2, (9, 3.9))
     for colour, (error, parts) in zip(COLOURS, risks.items(), strict=False):
         slices, risk = parts["test"]
         levels = np.unique(np.quantile(risk, 1 - np.geomspace(1e-5, 1, 120)))
-        counts = [detection_counts(detections(slices, risk > it, runs), 1.0) for it in levels]
-        false = [count["reference_samples_flagged"] for count in counts]
-        true = [count["runs_detected"] / count["fault_runs"] for count in counts]
+        reference = risk[np.isnan(slices.time_to_event)]
+        false = [np.mean(reference > level) for level in levels]
+        caught = record_highs(slices, risk).caught(levels[:, None], -np.inf)
+        true = caught.sum(axis=1) / slices.disruptive.sum()
         curve.plot(false, true, ".-", color=colour, markersize=3, label=error)
         relative = levels / (thresholds[error]["unsupervised"] or 1.0)
         by_threshold.plot(relative, true, color=colour, label=f"{error}: fault runs detected")
@@ -116,9 +123,9 @@ def threshold_roc(risks: Risks, thresholds: Thresholds, runs: Sequence[Run]) -> 
 def sectors_flagged(flagged: Mapping[str, Mapping[str, int]]) -> Figure:
     figure, (axes,) = panels(size=(6.4, 3.8))
     names = sorted(flagged["semi_supervised"], key=flagged["semi_supervised"].__getitem__)
-    for shift, (rule, counts) in zip((-0.2, 0.2), flagged.items(), strict=True):
+    for shift, (rule, counts) in zip((-0.28, 0, 0.28), flagged.items(), strict=False):
         axes.bar(
-            np.arange(len(names)) + shift, [counts[name] for name in names], 0.4, label=RULES[rule]
+            np.arange(len(names)) + shift, [counts[name] for name in names], 0.28, label=RULES[rule]
         )
     axes.set_xticks(range(len(names)), names, rotation=60, ha="right", size=7)
     axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
@@ -135,7 +142,7 @@ def first_indication(outcomes: Mapping[tuple[str, str, str], Sequence[Detection]
         colour = COLOURS[part == "val"]
         marker = {"marker": "o", "facecolors": "none", "edgecolors": colour}
         if rule != "unsupervised":
-            marker = {"marker": "+", "color": colour}
+            marker = {"marker": "x" if rule == "requested" else "+", "color": colour}
         label = f"{'validation' if part == 'val' else 'test'}, {RULES[rule]}"
         row[errors.index(error)].scatter(*np.reshape(points, (-1, 2)).T / 60, label=label, **marker)  # type: ignore[arg-type]
     for axes, error in zip(row, errors, strict=True):

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from forewarn.arrays import Floats
-from forewarn.data.shots import Shots
+from forewarn.episodes import Episodes
 from forewarn.plots.diagnostics import draw_signal_bars
-from forewarn.plots.style import COLOURS, TimeUnit, panels, time_unit
+from forewarn.plots.style import COLOURS, StyledFigure, TimeUnit, panels, time_unit
 from forewarn.scoring.rmst import ideal_rmst, rmst_errors
 from forewarn.scoring.scores import Scoring
 
@@ -18,7 +18,7 @@ MOST_SIGNALS = 16
 EPOCH_SECONDS = 1e8  # later times are dates, and are drawn from the run's start
 
 
-def signal_traces(shots: Shots, units: Mapping[str, str]) -> Figure:
+def signal_traces(shots: Episodes, units: Mapping[str, str]) -> Figure:
     signals = shots.signals[:MOST_SIGNALS]
     columns = 1 if len(signals) < 4 else 2
     rows = math.ceil(len(signals) / columns)
@@ -43,13 +43,14 @@ def signal_traces(shots: Shots, units: Mapping[str, str]) -> Figure:
     return figure
 
 
-def rmst_traces(shots: Shots, rmst: Floats, scoring: Scoring) -> Figure:
+def rmst_traces(shots: Episodes, rmst: Floats, scoring: Scoring) -> Figure:
     """For each class, the shots at three percentiles of the error, so that none is hand-picked."""
     figure, grid = panels(2, 3, (8.5, 5), sharey=True)
+    shots = shots.cut_at_onsets()
     errors = rmst_errors(shots, rmst, scoring)
     ideal, spans = ideal_rmst(shots, scoring.rmst_limit), list(shots.spans())
     unit = time_unit(max(scoring.rmst_limit, 1))
-    classes = {"Disruptive": shots.disruptive, "Stable": ~shots.disruptive}
+    classes = {"Disruptive": shots.disruptive, "Stable": ~shots.disruptive & ~shots.before_onset}
     for row, (kind, members) in zip((grid[:3], grid[3:]), classes.items(), strict=True):
         ranked = np.flatnonzero(members)[np.argsort(errors[members])]
         for axes, percentile in zip(row, (10, 50, 90), strict=True):
@@ -73,7 +74,7 @@ def prediction(
     """Time, risk and RMST of one shot, and the signals' parts at `row`: its alarm, or its peak."""
     time, risk, rmst = outputs
     has_rmst, fired = not np.isnan(rmst).all(), risk[row] > threshold
-    figure = Figure((9, 4.4), layout="constrained")
+    figure = StyledFigure((9, 4.4), layout="constrained")
     named = figure.subplot_mosaic(
         [["risk", "why"], ["rmst" if has_rmst else "risk", "why"]], width_ratios=[3, 2]
     )

@@ -1,8 +1,9 @@
 """One look for every figure."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+import io
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 import matplotlib
 from cycler import cycler
@@ -30,6 +31,45 @@ STYLE: Any = {
 }
 
 
+class StyledFigure(Figure):
+    """It keeps our look whenever it is saved, and shows itself in a notebook."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(STYLE):
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=100)
+        return image.getvalue()
+
+
+class Figures(Mapping[str, Figure]):
+    """Figures by name. Each is drawn only when it is asked for."""
+
+    def __init__(self, caption: str) -> None:
+        self.caption = caption
+        self._drawers: dict[str, Callable[[], Figure]] = {}
+
+    def add(self, name: str, draw: Callable[..., Figure], *arguments: Any) -> None:
+        self._drawers[name] = partial(captioned, self.caption, draw, *arguments)
+
+    def __getitem__(self, name: str) -> Figure:
+        return self._drawers[name]()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._drawers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._drawers)
+
+    def __len__(self) -> int:
+        return len(self._drawers)
+
+    def __repr__(self) -> str:
+        return f"Figures: {', '.join(self)}"
+
+
 class TimeUnit(NamedTuple):
     name: str
     seconds: float
@@ -44,7 +84,7 @@ def time_unit(typical_seconds: float) -> TimeUnit:
 def panels(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (5.2, 3.8), **options: Any
 ) -> tuple[Figure, list[Axes]]:
-    figure = Figure(size, layout="constrained")
+    figure = StyledFigure(size, layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
 
@@ -56,15 +96,9 @@ def logarithmic(axes: Axes, which: str) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def save_figure(
-    target: Path | IO[bytes],
-    caption: str,
-    draw: Callable[..., Figure],
-    *arguments: Any,
-    **options: Any,
-) -> None:
-    """Draw and save. The caption names the data, so that no figure travels without it."""
+def captioned(caption: str, draw: Callable[..., Figure], *arguments: Any) -> Figure:
+    """The caption names the data, so that no figure travels without it."""
     with matplotlib.rc_context(STYLE):
         figure = draw(*arguments)
         figure.suptitle(caption, fontsize=8, color="#555555", x=0.99, ha="right")
-        figure.savefig(target, **options)
+    return figure

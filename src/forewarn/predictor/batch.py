@@ -1,57 +1,37 @@
 """Predicting whole files."""
 
 import logging
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from forewarn.data.clock import Clocking, clock_shots
-from forewarn.data.prepare_logs import read_each
-from forewarn.data.read.layout import Layout
-from forewarn.data.read.logs import Logs, open_logs
-from forewarn.data.read.runs import Run, read_runs
-from forewarn.data.read.shot_table import read_shots
-from forewarn.data.read.timestamps import as_text
-from forewarn.data.shots import Shots, concatenate
+from forewarn.arrays import Floats
+from forewarn.durations import parse_duration
+from forewarn.episodes import Episodes
 from forewarn.errors import ForewarnError, listed
-from forewarn.predictor.chain import Chain, first_alarms
-from forewarn.predictor.readout import AnomalyReadout
-
-LONGEST_PAUSE = 600  # s without readings that end a run, where no table says so
+from forewarn.predictor.chain import Chain
+from forewarn.predictor.clock import Clocking
+from forewarn.predictor.policy import Policy
+from forewarn.predictor.slices import read_slices
+from forewarn.sources.layout import Layout
+from forewarn.sources.source import LONGEST_PAUSE, Data, open_runs, open_shots
 
 log = logging.getLogger(__name__)
 
 
-def read_raw(
-    clocking: Clocking, data: pd.DataFrame | Path | str, layout: Layout, runs: Path | str | None
-) -> Iterator[Shots]:
-    """The predictor's columns: all shots at once, or one run at a time. No label is read."""
-    if not isinstance(data, pd.DataFrame | Path | str):
-        raise ForewarnError(
-            f"predict takes a pandas DataFrame or a path, not {type(data).__name__}."
-        )
-    source = Path(data) if isinstance(data, str) else data
-    if clocking.longest_fill is None:
-        table = read_shots(source, layout, clocking.columns, labelled=False)
-        _require(clocking, table.shots.signals, table.notes)
-        yield table.shots
+def unlabelled_slices(
+    clocking: Clocking, data: Data, layout: Layout | None, runs: "Data | None"
+) -> Episodes:
+    """What was left out, or is missing, is logged."""
+    layout = layout or Layout()
+    if clocking.reads_logs:
+        source = open_runs(data, layout, runs, None, max(LONGEST_PAUSE, 10 * clocking.tick))
     else:
-        logs = open_logs(source, layout, skip=[Path(runs)] if runs else [])
-        _require(clocking, logs.channels, logs.notes)
-        spans = read_runs(Path(runs), layout) if runs else _between_pauses(logs, clocking)
-        yield from read_each(
-            logs, [Run(it.name, it.start, it.end) for it in spans], clocking.columns
-        )
-
-
-def read_slices(
-    clocking: Clocking, data: pd.DataFrame | Path | str, layout: Layout, runs: Path | str | None
-) -> Shots:
-    slices = concatenate(
-        [clock_shots(raw, clocking) for raw in read_raw(clocking, data, layout, runs)]
-    )
+        source = open_shots(data, layout, clocking.columns, labelled=False)
+    slices = read_slices(source, clocking)
+    for note in source.notes:
+        log.warning("%s", note)
     if len(unarmed := slices.ids[slices.lengths == 0]):
         log.warning("Never armed, so not predicted: %s.", listed(unarmed))
     armed = slices.lengths > 0
@@ -62,14 +42,13 @@ def read_slices(
     return slices
 
 
-def predictions(chain: Chain, threshold: float, slices: Shots) -> pd.DataFrame:
+def predictions(chain: Chain, policy: Policy, slices: Episodes) -> pd.DataFrame:
     state = chain.state(slices) if len(slices.time) else np.empty((0, 0))
     risk = chain.risk(slices, state) if len(state) else np.empty(0)
-    first, shot = first_alarms(slices, risk, threshold), slices.shot_of_row
+    first, shot = policy.first_alarms(slices, risk), slices.shot_of_row
     alarm = np.arange(len(risk)) >= first[shot]
-    columns = {"shot": _numbers_if_possible(slices.ids)[shot], "time": slices.time, "risk": risk}
-    columns |= {"rmst": chain.rmst(state), "alarm": alarm}
-    if isinstance(chain.readout, AnomalyReadout):
+    columns = _keys(slices) | {"risk": risk, "rmst": chain.rmst(state), "alarm": alarm}
+    if chain.readout.scores_channels:
         drivers = [
             " ".join(chain.readout.drivers(state[row])) if row < len(risk) else "" for row in first
         ]
@@ -77,23 +56,17 @@ def predictions(chain: Chain, threshold: float, slices: Shots) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _require(clocking: Clocking, found: tuple[str, ...], notes: list[str]) -> None:
-    if missing := sorted(set(clocking.columns) - set(found)):
-        raise ForewarnError(
-            f"The data lacks {listed(missing)}, which this predictor needs. Add it, or name the "
-            f"column that holds it with --column {missing[0]}=NAME."
-        )
-    for note in notes:
-        log.warning("%s", note)
+def survival_curves(chain: Chain, slices: Episodes, times: Sequence[float | str]) -> pd.DataFrame:
+    if not (seconds := [parse_duration(time) for time in times]):
+        raise ForewarnError("Give at least one time, as in times=[0.01, 0.05].")
+    curves: Floats = np.empty((0, len(seconds)))
+    if len(slices.time):
+        curves = chain.survival(chain.state(slices), np.array(seconds))
+    return pd.DataFrame(dict([*_keys(slices).items(), *zip(times, curves.T, strict=True)]))
 
 
-def _between_pauses(logs: Logs, clocking: Clocking) -> list[Run]:
-    # A few channels from all over the machine, in case one is down.
-    time, _ = logs.read(*logs.span, clocking.columns[:: len(clocking.columns) // 8 + 1])
-    pauses = np.flatnonzero(np.diff(time) > max(LONGEST_PAUSE, 10 * clocking.tick)) + 1
-    return [
-        Run(as_text(part[0]), part[0], part[-1]) for part in np.split(time, pauses) if len(part)
-    ]
+def _keys(slices: Episodes) -> dict[str, np.ndarray]:
+    return {"shot": _numbers_if_possible(slices.ids)[slices.shot_of_row], "time": slices.time}
 
 
 def _numbers_if_possible(ids: np.ndarray) -> np.ndarray:

@@ -1,89 +1,116 @@
 """From clocked slices to risk: scaling, features, network, read-out and hold time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from forewarn.arrays import Bools, Floats, Ints
-from forewarn.data.clock import Clocking, armed_stretches
-from forewarn.data.features import Features, Stage, feature_batches
-from forewarn.data.scaling import Scaling
-from forewarn.data.shots import Shots
-from forewarn.predictor.readout import Readout, SurvivalReadout
+from forewarn.episodes import Episodes
+from forewarn.predictor.clock import Clocking
+from forewarn.predictor.features import Features
+from forewarn.predictor.readout import Readout
+from forewarn.predictor.scaling import Scaling
+from forewarn.predictor.slices import armed_stretches
+from forewarn.predictor.stage import Memory, Stage
 
 Network = Callable[[Floats], Floats]
 BATCH = 1024  # slices whose working arrays fit in the processor's cache
+BATCH_VALUES = 1_000_000  # about how many feature values exist at a time
 
 
 @dataclass(frozen=True)
-class Chain:
+class Hold:
+    """The lowest risk over the hold time, which is 0 until that time has passed."""
+
+    time: float  # s
+
+    def start(self, width: int, tick: float) -> Memory:
+        return Memory(history=np.zeros(round(self.time / tick)))
+
+    def step(self, memory: Memory, risk: Floats) -> Floats:
+        series = np.concatenate((memory.history, risk))
+        windows = np.ndarray((len(risk), len(memory.history) + 1), float, series, strides=(8, 8))
+        memory.history = series[len(risk) :]
+        return windows.min(axis=1)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The part of the chain that comes before the network."""
+
     clocking: Clocking
     scaling: Scaling
     features: Features
+
+    def series(self, slices: Episodes) -> Iterator[Iterator[Floats]]:
+        """For each armed stretch, the feature vectors of all its ticks, a batch at a time."""
+        width, tick = slices.values.shape[1], self.clocking.tick
+        longest = max(256, BATCH_VALUES // (10 * width))
+
+        def batches(first: int, stop: int) -> Iterator[Floats]:
+            memory = self.features.start(width, tick)
+            for start in range(first, stop, longest):
+                scaled = self.scaling(slices.values[start : min(start + longest, stop)])
+                yield self.features.step(memory, scaled)
+
+        return (batches(*ends) for ends in pairwise(armed_stretches(slices, tick).tolist()))
+
+    def vectors(self, slices: Episodes, rows: Ints | None = None) -> Iterator[Floats]:
+        """The feature vectors of all slices, or of the rising `rows`, a few thousand at a time."""
+        waiting: list[Floats] = []
+        size = end = 0
+        for vectors in (batch for stretch in self.series(slices) for batch in stretch):
+            start, end = end, end + len(vectors)
+            if rows is not None:
+                vectors = vectors[rows[rows.searchsorted(start) : rows.searchsorted(end)] - start]
+            waiting.append(vectors)
+            size += vectors.size
+            if size >= BATCH_VALUES:
+                yield np.concatenate(waiting)
+                waiting, size = [], 0
+        if size:
+            yield np.concatenate(waiting)
+
+
+@dataclass(frozen=True)
+class Chain(Inputs):
     network: Network
     readout: Readout
     hold: float = 0.0  # s for which the risk must stay above a threshold
 
-    @property
-    def has_survival(self) -> bool:
-        return isinstance(self.readout, SurvivalReadout)
-
-    def raw(self, slices: Shots, rows: Ints | None = None) -> Floats:
+    def raw(self, slices: Episodes, rows: Ints | None = None) -> Floats:
         """The network's outputs, which are the costly part and serve any read-out setting."""
-        stretches = self._stretches(slices)
-        batches = feature_batches(slices.values, stretches, self.scaling, self.features, rows)
-        return np.concatenate([self.network(batch) for batch in batches])
+        return np.concatenate([self.network(batch) for batch in self.vectors(slices, rows)])
 
-    def state(self, slices: Shots, raw: Floats | None = None) -> Floats:
+    def state(self, slices: Episodes, raw: Floats | None = None) -> Floats:
         raw = self.raw(slices) if raw is None else raw
         if not self.readout.remembers:
-            return self.readout.start(self.clocking.tick)(raw)
-        return self._by_stretch(lambda: self.readout.start(self.clocking.tick), raw, slices)
+            return self.readout.step(self.readout.start(raw.shape[1], self.clocking.tick), raw)
+        return self._by_stretch(self.readout, raw, slices)
 
-    def risk(self, slices: Shots, state: Floats) -> Floats:
+    def risk(self, slices: Episodes, state: Floats) -> Floats:
         risk = self.readout.risk(state)
-        return self._by_stretch(self.start_hold, risk, slices) if self.hold else risk
+        return self._by_stretch(Hold(self.hold), risk, slices) if self.hold else risk
 
     def rmst(self, state: Floats, rows: Bools | None = None) -> Floats:
         """NaN outside `rows`, and everywhere for a model with no survival function."""
         rmst = np.full(len(state), np.nan)
-        if isinstance(self.readout, SurvivalReadout):
-            wanted = np.arange(len(state)) if rows is None else np.flatnonzero(rows)
-            for start in range(0, len(wanted), BATCH):
-                batch = wanted[start : start + BATCH]
-                rmst[batch] = self.readout.rmst(state[batch])
+        wanted = np.arange(len(state)) if rows is None else np.flatnonzero(rows)
+        for start in range(0, len(wanted) * self.readout.gives_survival, BATCH):
+            batch = wanted[start : start + BATCH]
+            rmst[batch] = self.readout.rmst(state[batch])
         return rmst
 
-    def start_hold(self) -> Stage:
-        """The running minimum over the hold time, which is 0 until that time has passed."""
-        history: Floats = np.zeros(round(self.hold / self.clocking.tick))
+    def survival(self, state: Floats, times: Floats) -> Floats:
+        batches = np.array_split(state, len(state) // BATCH + 1)
+        return np.concatenate([self.readout.survival(batch, times) for batch in batches])
 
-        def stage(risk: Floats) -> Floats:
-            nonlocal history
-            series = np.concatenate((history, risk))
-            windows = np.ndarray((len(risk), len(history) + 1), float, series, strides=(8, 8))
-            history = series[len(risk) :]
-            return windows.min(axis=1)
-
-        return stage
-
-    def _stretches(self, slices: Shots) -> Ints:
-        return armed_stretches(slices, self.clocking.tick)
-
-    def _by_stretch(self, start: Callable[[], Stage], values: Floats, slices: Shots) -> Floats:
-        parts = []
-        for first, stop in pairwise(self._stretches(slices).tolist()):
-            stage = start()
-            parts += [
-                stage(values[row : min(row + BATCH, stop)]) for row in range(first, stop, BATCH)
-            ]
+    def _by_stretch(self, stage: Stage, rows: Floats, slices: Episodes) -> Floats:
+        parts, tick = [], self.clocking.tick
+        for first, stop in pairwise(armed_stretches(slices, tick).tolist()):
+            memory = stage.start(rows[0].size, tick)
+            for start in range(first, stop, BATCH):
+                parts.append(stage.step(memory, rows[start : min(start + BATCH, stop)]))
         return np.concatenate(parts)
-
-
-def first_alarms(slices: Shots, risk: Floats, threshold: float) -> Ints:
-    """The row of each shot's first alarm, or the number of rows where it has none."""
-    fired = np.append(np.flatnonzero(risk > threshold), len(risk))
-    first = fired[fired.searchsorted(slices.offsets[:-1])]
-    return np.where(first < slices.offsets[1:], first, len(risk))

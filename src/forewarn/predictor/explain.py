@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from forewarn.arrays import Floats
-from forewarn.data.clock import armed_stretches
-from forewarn.data.shots import Shots, offsets_of
+from forewarn.episodes import Episodes, offsets_of
 from forewarn.predictor.chain import Chain
-from forewarn.predictor.readout import AnomalyReadout
+from forewarn.predictor.slices import armed_stretches
 
 ORDERS = 4  # in which the signals are added, each also reversed
 
 
-def contributions(chain: Chain, slices: Shots, row: int) -> dict[str, float]:
+def contributions(chain: Chain, slices: Episodes, row: int) -> dict[str, float]:
     """Each signal's part in the risk at one row.
 
     These are sampled Shapley values, which add up to that risk less the risk of an average shot.
@@ -23,15 +22,15 @@ def contributions(chain: Chain, slices: Shots, row: int) -> dict[str, float]:
     start = stretches[stretches.searchsorted(row, "right") - 1]
     time, values = slices.time[start : row + 1], slices.values[start : row + 1]
 
-    def copies(variants: Floats) -> Shots:
+    def copies(variants: Floats) -> Episodes:
         count = len(variants)
         ids, offsets = np.arange(count).astype(str), offsets_of([len(time)] * count)
         flat = variants.reshape(-1, values.shape[1])
-        return Shots(
+        return Episodes(
             ids, offsets, np.full(count, np.nan), np.tile(time, count), flat, slices.signals
         )
 
-    if isinstance(chain.readout, AnomalyReadout):
+    if chain.readout.scores_channels:
         scores = chain.state(copies(values[None]))[-1]
         return dict(zip(chain.readout.channels, scores.tolist(), strict=True))
 
@@ -39,7 +38,7 @@ def contributions(chain: Chain, slices: Shots, row: int) -> dict[str, float]:
     generator = np.random.default_rng(0)
     orders = [generator.permutation(signals) for _ in range(ORDERS)]
     # The network need only see the ticks that the read-out and the hold time remember.
-    remembered = getattr(chain.readout, "fit_window", 0.0) + chain.hold + 2 * chain.clocking.tick
+    remembered = chain.readout.remembers + chain.hold + 2 * chain.clocking.tick
     total = np.zeros(signals)
     for place in orders + [signals - 1 - order for order in orders]:
         present = place < np.arange(signals + 1)[:, None, None]
@@ -51,7 +50,7 @@ def contributions(chain: Chain, slices: Shots, row: int) -> dict[str, float]:
     return dict(zip(slices.signals, (total / (2 * ORDERS)).tolist(), strict=True))
 
 
-def without(slices: Shots, signal: str) -> Shots:
+def without(slices: Episodes, signal: str) -> Episodes:
     values = slices.values.copy()
     values[:, slices.signals.index(signal)] = np.nan
     return replace(slices, values=values)

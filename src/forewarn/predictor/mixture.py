@@ -2,32 +2,47 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from forewarn.arrays import Floats
-from forewarn.data.features import Stage
-from forewarn.predictor.readout import SurvivalReadout
+from forewarn.predictor.readout import Readout
+from forewarn.predictor.stage import Memory
 
 LARGEST_LOCATION = 40.0
 LARGEST_LOG_SPREAD = 3.0
 
 
 @dataclass(frozen=True)
-class Mixture(SurvivalReadout):
+class Mixture(Readout):
     """The network gives k logits, k locations μ and k values of ln σ.
 
     With z = (ln t − μ) / σ, a component's survival is exp(−e^z) (Weibull) or Φ(−z) (log-normal).
     """
 
     kind = "mixture"
+    gives_survival = True
     family: str
     limit: float
     horizon: float
+    largest: tuple[float, ...] = (300.0, LARGEST_LOCATION, LARGEST_LOG_SPREAD)  # of the three
 
-    def start(self, tick: float) -> Stage:
-        return _weights_locations_spreads
+    @cached_property
+    def _bounds(self) -> tuple[Floats, Floats]:
+        highest = np.array(self.largest)[:, None]
+        return -highest, highest
+
+    def step(self, memory: Memory, raw: Floats) -> Floats:
+        """Weights, locations and spreads."""
+        lowest, highest = self._bounds
+        state = np.minimum(np.maximum(raw.reshape(len(raw), 3, -1), lowest), highest)
+        odds, spread = state[:, 0], state[:, 2]
+        np.exp(spread, out=spread)
+        np.exp(odds, out=odds)
+        odds /= np.add.reduce(odds, axis=1, keepdims=True)
+        return state
 
     def risk(self, state: Floats) -> Floats:
         return self._failed(state, math.log(self.horizon))
@@ -57,16 +72,3 @@ class Mixture(SurvivalReadout):
         if self.family == "weibull":
             return -np.vecdot(state[:, 0], np.expm1(-np.exp(np.minimum(z, 700.0))))
         return np.vecdot(state[:, 0], special.ndtr(z))
-
-
-_HIGHEST = np.array([300.0, LARGEST_LOCATION, LARGEST_LOG_SPREAD])[:, None]
-_LOWEST = -_HIGHEST
-
-
-def _weights_locations_spreads(raw: Floats) -> Floats:
-    state = np.minimum(np.maximum(raw.reshape(len(raw), 3, -1), _LOWEST), _HIGHEST)
-    odds, spread = state[:, 0], state[:, 2]
-    np.exp(spread, out=spread)
-    np.exp(odds, out=odds)
-    odds /= np.add.reduce(odds, axis=1, keepdims=True)
-    return state

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from forewarn.arrays import Floats
-from forewarn.data.features import Stage
-from forewarn.predictor.readout import SurvivalReadout
+from forewarn.predictor.readout import Readout
+from forewarn.predictor.stage import Memory
 
 LEAST_HAZARD = 1e-200  # keeps (1 − e^−h) / h away from 0 / 0
 LARGEST_LOG = 60.0
@@ -21,7 +21,8 @@ def log_spaced_knots(step: float, limit: float, count: int) -> tuple[float, ...]
     return (0.0, *(steps * step).round(9).tolist(), limit)
 
 
-class Piecewise(SurvivalReadout):
+class Piecewise(Readout):
+    gives_survival = True
     knots: tuple[float, ...]  # s, from 0 to the limit
 
     @abstractmethod
@@ -68,14 +69,15 @@ class Cox(PiecewiseSurvival):
     knots: tuple[float, ...]
     baseline: Floats  # what H₀ gains in each interval
     horizon: float
+    largest_log: float = LARGEST_LOG
 
     def hazards(self, state: Floats) -> Floats:
-        return np.exp(np.minimum(state, LARGEST_LOG)) * self.baseline
+        return np.exp(np.minimum(state, self.largest_log)) * self.baseline
 
     def risk(self, state: Floats) -> Floats:
         # With no training event inside the horizon H₀ is 0 there, and every slice would tie.
         accrued = max(float(self.baseline @ self._shares_at_horizon), LEAST_HAZARD)
-        return -np.expm1(-accrued * np.exp(np.minimum(state[:, 0], LARGEST_LOG)))
+        return -np.expm1(-accrued * np.exp(np.minimum(state[:, 0], self.largest_log)))
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,10 @@ class DiscreteHazard(PiecewiseSurvival):
     kind = "discrete_hazard"
     knots: tuple[float, ...]
     horizon: float
+    largest_log: float = LARGEST_LOG
 
     def hazards(self, state: Floats) -> Floats:
-        return np.exp(np.minimum(state, LARGEST_LOG))
+        return np.exp(np.minimum(state, self.largest_log))
 
 
 @dataclass(frozen=True)
@@ -104,39 +107,37 @@ class ClassProbability(Piecewise):
     class_time: float
     fit_window: float = 0.0
     horizon: float = 0.0
+    steps: int = STEPS
 
     @property
-    def remembers(self) -> bool:
-        return self.fit_window > 0
+    def remembers(self) -> float:
+        return self.fit_window
 
-    def start(self, tick: float) -> Stage:
-        points = int(self.fit_window / tick + 1e-6) + 1
-        filters = _slope_filters(points, tick)
-        oldest_first = filters[-1, ::-1].copy()
-        history: Floats = np.empty(0)
+    def start(self, width: int, tick: float) -> Memory:
+        filters = _slope_filters(int(self.fit_window / tick + 1e-6) + 1, tick)
+        return Memory(filters=filters, oldest_first=filters[-1, ::-1].copy(), history=np.empty(0))
 
-        def stage(raw: Floats) -> Floats:
-            nonlocal history
-            series = np.concatenate((history, raw[:, 0]))
-            known = len(history)
-            history = series[len(series) - min(len(series), points - 1) :]
-            state = np.zeros((len(raw), 2))
-            state[:, 0] = series[known:]
-            for index in range(max(known, 1), len(history)):
-                state[index - known, 1] = series[index::-1] @ filters[index, : index + 1]
-            if len(series) >= points > 1:
-                state[len(history) - known :, 1] = np.correlate(series, oldest_first)
-            return state
-
-        return stage
+    def step(self, memory: Memory, raw: Floats) -> Floats:
+        """P and P′."""
+        filters, points, known = memory.filters, len(memory.filters), len(memory.history)
+        series = np.concatenate((memory.history, raw[:, 0]))
+        kept = min(len(series), points - 1)
+        memory.history = series[len(series) - kept :]
+        state = np.zeros((len(raw), 2))
+        state[:, 0] = series[known:]
+        for index in range(max(known, 1), kept):
+            state[index - known, 1] = series[index::-1] @ filters[index, : index + 1]
+        if len(series) >= points > 1:
+            state[kept - known :, 1] = np.correlate(series, memory.oldest_first)
+        return state
 
     @cached_property
     def _middles(self) -> Floats:
         """The mean of iΔt over each interval's steps."""
-        return np.array(self.knots[:-1]) + (self.widths + self.knots[-1] / STEPS) / 2
+        return np.array(self.knots[:-1]) + (self.widths + self.knots[-1] / self.steps) / 2
 
     def hazards(self, state: Floats) -> Floats:
-        step = self.knots[-1] / STEPS
+        step = self.knots[-1] / self.steps
         probability = np.minimum(np.maximum(state[:, :1] + state[:, 1:] * self._middles, 0.0), 1.0)
         return np.log1p(probability * -min(step / self.class_time, 0.999)) * (self.widths / -step)
 

@@ -1,23 +1,31 @@
 """The object that `forewarn.load` returns."""
 
-from dataclasses import dataclass, field
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from forewarn.data.read.layout import Layout
 from forewarn.predictor.chain import Chain
+from forewarn.predictor.policy import Policy
 from forewarn.predictor.runtime import OnnxNetwork
 from forewarn.predictor.stream import Stream
+from forewarn.sources.layout import Layout
+from forewarn.sources.source import Data
+from forewarn.tables import Row, html_table, html_text, text_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
+PARTS = {"val": "validation", "test": "test", "chance": "chance"}
+HEADLINES = ("auroc_", "auwtc_", "rmst_error_", "fpr", "tpr_", "runs_detected", "fault_runs")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False, eq=False)
 class Predictor:
-    chain: Chain = field(repr=False)
-    threshold: float  # an alarm fires at the first risk above it
-    about: dict[str, Any]  # where it came from, and its operating point
+    chain: Chain
+    policy: Policy
+    about: dict[str, Any]  # where it came from, its operating point and its scores
 
     @property
     def signals(self) -> list[str]:
@@ -25,26 +33,78 @@ class Predictor:
         return list(self.chain.clocking.columns)
 
     @property
+    def threshold(self) -> float:
+        """An alarm fires at the first risk above it."""
+        return self.policy.threshold
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """What was measured when it was fitted, under the names that a run logs."""
+        return dict(self.about.get("scores", {}))
+
+    @property
     def network(self) -> OnnxNetwork:
         assert isinstance(self.chain.network, OnnxNetwork)
         return self.chain.network
 
     def predict(
-        self,
-        data: "pd.DataFrame | Path | str",
-        layout: Layout | None = None,
-        runs: Path | str | None = None,
+        self, data: Data, layout: Layout | None = None, runs: "Data | None" = None
     ) -> "pd.DataFrame":
-        """`shot`, `time`, `risk`, `rmst` and `alarm` for each armed tick of raw data.
+        """`shot`, `time`, `risk`, `rmst` and `alarm` for each armed tick of a frame or a file.
 
         Logs are cut by a table of `runs`, or else wherever logging pauses. A detector adds
         `drivers`, the channels that scored highest when its alarm fired.
         """
-        from forewarn.predictor.batch import predictions, read_slices
+        from forewarn.predictor.batch import predictions, unlabelled_slices
 
-        slices = read_slices(self.chain.clocking, data, layout or Layout(), runs)
-        return predictions(self.chain, self.threshold, slices)
+        slices = unlabelled_slices(self.chain.clocking, data, layout, runs)
+        return predictions(self.chain, self.policy, slices)
+
+    def survival(
+        self,
+        data: Data,
+        times: Sequence[float | str],
+        layout: Layout | None = None,
+        runs: "Data | None" = None,
+    ) -> "pd.DataFrame":
+        """For each armed tick, the probability that no disruption comes within each of `times`.
+
+        The columns are `shot`, `time` and the times, which are seconds or text such as "50ms".
+        """
+        from forewarn.predictor.batch import survival_curves, unlabelled_slices
+
+        slices = unlabelled_slices(self.chain.clocking, data, layout, runs)
+        return survival_curves(self.chain, slices, list(times))
 
     def stream(self) -> Stream:
         """A fresh stream, for one shot."""
-        return Stream(self.chain, self.network, self.threshold)
+        return Stream(self.chain, self.network, self.policy)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write what `forewarn export` writes. `forewarn.load` opens it again."""
+        from forewarn.predictor.export import export
+
+        export(self, Path(folder).expanduser())
+
+    def __repr__(self) -> str:
+        return "\n".join([self._title(), *([text_table(self._rows())] if self._rows() else [])])
+
+    def _repr_html_(self) -> str:
+        return html_text(self._title()) + html_table(self._rows())
+
+    def _title(self) -> str:
+        about = {"model": "A model", "dataset": "unknown data", "simulated": False} | self.about
+        return (
+            f"{about['model']} trained on {about['dataset']}"
+            f"{' (simulated data)' * bool(about['simulated'])}: {len(self.signals):,} signals, "
+            f"and an alarm at a risk above {self.threshold:.4g}"
+        )
+
+    def _rows(self) -> list[Row]:
+        scores = self.scores
+        names = (name.removeprefix("test/") for name in scores if name.startswith("test/"))
+        return [
+            {"score": name} | {title: scores.get(f"{part}/{name}") for part, title in PARTS.items()}
+            for name in names
+            if name.startswith(HEADLINES) and "/" not in name
+        ]

@@ -14,7 +14,7 @@ class _Served:
 
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
         result = self.predictor.predict(pd.DataFrame(model_input))
-        if self.predictor.chain.has_survival:
+        if self.predictor.chain.readout.gives_survival:
             return result
         return result.drop(columns="rmst")  # MLflow would write its NaN as invalid JSON
 

@@ -2,25 +2,28 @@
 
 import hashlib
 import json
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
 
 from forewarn.arrays import Floats, Ints
-from forewarn.data.clock import Clocking
-from forewarn.data.features import Features
-from forewarn.data.scaling import Scaling
 from forewarn.errors import ForewarnError
 from forewarn.predictor.anomaly import Reconstruction, Residuals
 from forewarn.predictor.chain import Chain
+from forewarn.predictor.clock import Clocking
+from forewarn.predictor.features import Features
+from forewarn.predictor.gate import Gate
+from forewarn.predictor.migration import from_format_1
 from forewarn.predictor.mixture import Mixture
 from forewarn.predictor.piecewise import ClassProbability, Cox, DiscreteHazard
+from forewarn.predictor.policy import Policy
 from forewarn.predictor.predictor import Predictor
 from forewarn.predictor.runtime import OnnxNetwork
+from forewarn.predictor.scaling import Scaling
 
-FORMAT = 1
+FORMAT = 2
 READOUTS = (ClassProbability, Cox, DiscreteHazard, Mixture, Reconstruction, Residuals)
 
 
@@ -29,7 +32,7 @@ def save_predictor(predictor: Predictor, folder: Path) -> None:
     description = {
         "format": FORMAT,
         "about": predictor.about,
-        "alarm": {"threshold": predictor.threshold, "hold": chain.hold},
+        "alarm": {**_plain(predictor.policy), "hold": chain.hold},
         "clocking": _plain(chain.clocking),
         "scaling": _plain(chain.scaling),
         "features": {"kind": chain.features.kind, **_plain(chain.features)},
@@ -52,15 +55,17 @@ def load_predictor(folder: Path) -> Predictor:
         model = (folder / "network.onnx").read_bytes()
         if hashlib.sha256(model).hexdigest() != saved["network_sha256"]:
             raise ValueError("network.onnx does not belong to predictor.json")
+        if saved["format"] == 1:
+            saved = from_format_1(saved)
         chain = Chain(
-            _built(Clocking, saved["clocking"]),
+            clocking_from(saved["clocking"]),
             _built(Scaling, saved["scaling"]),
             _built_by_kind(get_args(Features), saved["features"]),
             OnnxNetwork(model),
             _built_by_kind(READOUTS, saved["readout"]),
-            saved["alarm"]["hold"],
+            saved["alarm"].pop("hold"),
         )
-        return Predictor(chain, saved["alarm"]["threshold"], saved["about"])
+        return Predictor(chain, Policy(**saved["alarm"]), saved["about"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ForewarnError(
             f"{folder} holds no whole predictor ({error}). Write one with `forewarn export`, "
@@ -68,9 +73,14 @@ def load_predictor(folder: Path) -> Predictor:
         ) from error
 
 
-def _plain(part: Any) -> dict[str, Any]:
-    values = {field.name: getattr(part, field.name) for field in fields(part)}
-    return {name: it.tolist() if isinstance(it, np.ndarray) else it for name, it in values.items()}
+def clocking_from(saved: dict[str, Any]) -> Clocking:
+    return _built(Clocking, saved | {"gate": saved["gate"] and Gate(**saved["gate"])})
+
+
+def _plain(part: Any) -> Any:
+    if is_dataclass(part):
+        return {field.name: _plain(getattr(part, field.name)) for field in fields(part)}
+    return part.tolist() if isinstance(part, np.ndarray) else part
 
 
 def _built(kind: Any, values: dict[str, Any]) -> Any:

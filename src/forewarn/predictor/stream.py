@@ -7,14 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forewarn.arrays import Floats
-from forewarn.data.clock import Clock
-from forewarn.data.read.layout import plain
 from forewarn.errors import ForewarnError, listed
-from forewarn.predictor.chain import Chain
-from forewarn.predictor.readout import AnomalyReadout, SurvivalReadout
+from forewarn.predictor.chain import Chain, Hold
+from forewarn.predictor.clock import Clock
+from forewarn.predictor.policy import Policy
 from forewarn.predictor.runtime import OnnxNetwork
-
-STALE_AFTER = 2  # ticks without a reading
+from forewarn.sources.layout import plain
 
 
 class Step(NamedTuple):
@@ -30,22 +28,24 @@ class Step(NamedTuple):
 
 
 class Stream:
-    def __init__(self, chain: Chain, network: OnnxNetwork, threshold: float) -> None:
+    def __init__(self, chain: Chain, network: OnnxNetwork, policy: Policy) -> None:
         if chain.clocking.interpolate:
             raise ForewarnError(
                 "This predictor was trained with protocol=paper, whose interpolation reads ahead, "
                 "so it cannot stream. Train with protocol=causal."
             )
-        self._chain, self._threshold = chain, threshold
-        self._rmst = chain.readout.rmst if isinstance(chain.readout, SurvivalReadout) else None
+        self._chain, self._policy, self._hold = chain, policy, Hold(chain.hold)
         self._clock = Clock(chain.clocking)
         self._time = -math.inf
         self._allowed = False  # what the caller said with the previous sample
         self._latest = Step(math.nan, math.nan, False, (), math.nan, False, ())
         # The first run of a network is slow, so it happens here and not in the shot.
-        self._arm()
         average = chain.scaling.center.astype(np.float32)[None]
-        self._network = network.stepper(self._features(chain.scaling(average)).shape[1])
+        memory = chain.features.start(average.shape[1], chain.clocking.tick)
+        vector = chain.features.step(memory, chain.scaling(average))
+        self._network = network.stepper(vector.shape[1])
+        self._outputs = self._network(vector).shape[1]
+        self._arm()
         self._evaluate(average)
 
     def step(self, time: float, values: Sequence[float] | Floats, armed: bool = True) -> Step:
@@ -80,31 +80,38 @@ class Stream:
                 self._arm()
                 was_armed = True
             risk, rmst, state = self._evaluate(ticks.values[index : index + 1])
-            if risk > self._threshold and not alarm:
-                alarm = True
-                if isinstance(self._chain.readout, AnomalyReadout):
-                    drivers = self._chain.readout.drivers(state[0])
+            if self._policy.fires(risk) and not alarm:
+                alarm, drivers = True, self._chain.readout.drivers(state[0])
         tick_time = self._clock.time_of(self._clock.next_tick - 1)
         self._latest = Step(risk, rmst, alarm, self._stale(), tick_time, was_armed, drivers)
         return self._latest
 
     def _arm(self) -> None:
-        chain = self._chain
-        self._features = chain.features.start(len(chain.clocking.signals))
-        self._state = chain.readout.start(chain.clocking.tick)
-        self._hold = chain.start_hold() if chain.hold else None
+        chain, tick = self._chain, self._chain.clocking.tick
+        self._memories = (
+            chain.features.start(len(chain.clocking.signals), tick),
+            chain.readout.start(self._outputs, tick),
+            self._hold.start(1, tick),
+        )
 
     def _evaluate(self, values: Floats) -> tuple[float, float, Floats]:
-        state = self._state(self._network(self._features(self._chain.scaling(values))))
-        risk = self._chain.readout.risk(state)
-        if self._hold:
-            risk = self._hold(risk)
-        return risk.item(), self._rmst(state).item() if self._rmst else math.nan, state
+        chain, readout, (of_features, of_readout, of_hold) = (
+            self._chain,
+            self._chain.readout,
+            self._memories,
+        )
+        raw = self._network(chain.features.step(of_features, chain.scaling(values)))
+        state = readout.step(of_readout, raw)
+        risk = self._hold.step(of_hold, readout.risk(state)) if chain.hold else readout.risk(state)
+        return (
+            risk.item(),
+            readout.rmst(state).item() if readout.gives_survival else math.nan,
+            state,
+        )
 
     def _stale(self) -> tuple[str, ...]:
-        columns = self._chain.clocking.columns
-        ages = self._clock.fill.ages.items()
-        return tuple([columns[signal] for signal, age in ages if age > STALE_AFTER])
+        clocking, ages = self._chain.clocking, self._clock.fill.ages.items()
+        return tuple([clocking.columns[at] for at, age in ages if age > clocking.stale_after])
 
 
 def _by_name(values: Any, columns: tuple[str, ...]) -> list[float]:

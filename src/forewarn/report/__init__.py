@@ -1,1 +1,1 @@
-"""A page of figures and tables, as one HTML file. It knows nothing of the store."""
+"""A whole study as one page of figures and tables."""

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forewarn.arrays import Floats
-from forewarn.data.shots import Shots
-from forewarn.scoring.records import TIME_NOISE
+from forewarn.episodes import TIME_NOISE, Episodes
 
 # Disruptions are rare, so most of what matters lies at small probabilities.
 BIN_EDGES = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8])
@@ -21,7 +20,7 @@ class Calibration:
     slices: Floats
 
 
-def calibration(shots: Shots, probability: Floats, horizon: float) -> Calibration:
+def calibration(shots: Episodes, probability: Floats, horizon: float) -> Calibration:
     """Brier score and reliability over slices.
 
     A slice whose stable shot ends within the horizon has no known outcome. The others stand in for

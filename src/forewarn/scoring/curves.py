@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from forewarn.arrays import Floats, Ints
+from forewarn.protocol import Protocol
 from forewarn.scoring.records import Records
 
 
@@ -27,7 +28,7 @@ class Curve(NamedTuple):
         return np.interp(rates, self.false_positive_rate, self.value)
 
 
-def roc(records: Records, required: float, protocol: str, counts: Ints) -> Curve:
+def roc(records: Records, required: float, protocol: Protocol, counts: Ints) -> Curve:
     """True-positive rate against false-positive rate, for one required warning time.
 
     A shot is caught at thresholds from its floor up to its peak. Only onsets give floors, and with
@@ -36,7 +37,7 @@ def roc(records: Records, required: float, protocol: str, counts: Ints) -> Curve
     peaks = records.peak_levels(required)
     floors = np.minimum(records.floors, peaks)
     events, stable = counts * records.disruptive, counts * ~records.disruptive
-    if protocol == "causal":
+    if not protocol.pools_thresholds:
         falling, rank = np.unique(-np.concatenate([peaks, floors]), return_inverse=True)
         at_peak, at_floor = rank.reshape(2, -1)
         false, true, early = (
@@ -71,14 +72,16 @@ def _exceeded(levels: Ints, weights: Ints, first: Ints, stop: Ints) -> Ints:
     return below(stop) - below(first)
 
 
-def wtc(records: Records, cutoff: float, protocol: str, counts: Ints, trim: bool = True) -> Curve:
+def wtc(
+    records: Records, cutoff: float, protocol: Protocol, counts: Ints, trim: bool = True
+) -> Curve:
     """The interquartile (or plain) mean warning time, in s, at false-positive rates to `cutoff`."""
     rates, first, stop = _threshold_groups(records, counts)
     shown = rates <= cutoff + 1e-12
     rates, first, stop = rates[shown], first[shown], stop[shown]
-    if protocol == "causal":
+    if not protocol.pools_thresholds:
         stop = first + 1  # only the lowest threshold of each rate
-    shot, begins, ends, warning = records.reigns
+    shot, begins, ends, warning = records.first_alarm_ranges
     matter = (ends > first[-1]) & (counts[shot] > 0)
     weight, begins, ends, warning = (
         counts[shot][matter],
@@ -94,12 +97,14 @@ def wtc(records: Records, cutoff: float, protocol: str, counts: Ints, trim: bool
         pairs = reached[:, -1:]
         low = pairs // 4 if trim else 0 * pairs
         high = pairs - low
-        if trim and protocol == "paper":
+        if trim and protocol.pools_thresholds:
             high = np.where(pairs < 3, pairs, 3 * pairs // 4)
         kept = np.diff(np.clip(reached, low, high), prepend=low, axis=1)
         means.append(kept @ warning / (high - low)[:, 0])
     mean = np.concatenate(means)
-    return Curve(np.append(rates, cutoff), np.append(mean, mean[-1]), steps=protocol == "causal")
+    return Curve(
+        np.append(rates, cutoff), np.append(mean, mean[-1]), steps=not protocol.pools_thresholds
+    )
 
 
 def _threshold_groups(records: Records, counts: Ints) -> tuple[Floats, Ints, Ints]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forewarn.arrays import Bools, Floats
-from forewarn.data.magnets import half_sector_of
-from forewarn.data.read.runs import Run
-from forewarn.data.shots import Shots
+from forewarn.arrays import Floats, Texts
+from forewarn.episodes import Episodes
+from forewarn.magnets import half_sector_of
+from forewarn.scoring.records import Records
 
 
 @dataclass(frozen=True)
@@ -26,22 +26,23 @@ class Detection:
     alarms: int  # unbroken stretches of flagged samples
 
 
-def detections(slices: Shots, flagged: Bools, runs: Sequence[Run]) -> list[Detection]:
-    onsets = {run.name: run.onset for run in runs}
+def detections(
+    slices: Episodes, risk: Floats, records: Records, threshold: float
+) -> list[Detection]:
+    """`records` are the record highs of that risk."""
+    caught = records.caught(threshold, -np.inf)[~records.before_onset]
     found = []
-    for name, span, event in zip(
-        slices.ids.tolist(), slices.spans(), slices.event_time, strict=True
-    ):
-        time, flags, fault = slices.time[span], flagged[span], not np.isnan(event)
-        counted = ~(time < onsets[name])
+    for index, span in enumerate(slices.spans()):
+        time, flags, event = slices.time[span], risk[span] > threshold, slices.event_time[index]
+        fault, counted = not np.isnan(event), ~(time < slices.onset[index])
         first = int(flags.argmax()) if flags.any() else None
         if first is None:
             outcome = "missed" if fault else "quiet"
         else:
-            outcome = ("detected" if counted[first] else "early") if fault else "false alarm"
+            outcome = ("detected" if caught[index] else "early") if fault else "false alarm"
         found.append(
             Detection(
-                run=name,
+                run=str(slices.ids[index]),
                 fault=fault,
                 outcome=outcome,
                 first_row=None if first is None else span.start + first,
@@ -79,14 +80,12 @@ def detection_counts(found: Sequence[Detection], tick: float) -> dict[str, float
 
 
 def naming(
-    found: Sequence[Detection], scores: Floats, channels: Sequence[str], runs: Sequence[Run]
+    found: Sequence[Detection], scores: Floats, channels: Sequence[str], culprits: Texts
 ) -> dict[str, float]:
     """Of the detected faults, the share whose alarm ranks the right place first, or in three."""
-    failed = {run.name: run.magnet for run in runs}
     places: dict[str, list[float]] = {"sector": [], "magnet": []}
     sectors = set(map(half_sector_of, channels))
-    for run in found:
-        magnet = failed[run.run]
+    for run, magnet in zip(found, culprits.tolist(), strict=True):
         if run.outcome != "detected" or half_sector_of(magnet) not in sectors:
             continue
         ranked = [channels[index] for index in np.argsort(-scores[run.first_row], kind="stable")]
@@ -103,16 +102,11 @@ def naming(
     }
 
 
-def semi_supervised_threshold(
-    reference: Floats, share: float, slices: Shots, risk: Floats, runs: Sequence[Run]
-) -> float:
+def semi_supervised_threshold(reference: Floats, share: float, validation: Records) -> float:
     """The highest threshold that detects most faults, flagging at most `share` of `reference`."""
     highest = np.sort(reference)[::-1][: int(share * len(reference)) + 1]
     candidates = highest[np.unique(np.linspace(0, len(highest) - 1, 100).astype(int))]
-    detected = [
-        sum(run.outcome == "detected" for run in detections(slices, risk > threshold, runs))
-        for threshold in candidates
-    ]
+    detected = validation.caught(candidates[:, None], -np.inf).sum(axis=1)
     return float(candidates[np.argmax(detected)])
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from forewarn.arrays import Ints
 from forewarn.durations import duration_name
+from forewarn.protocol import Protocol
 from forewarn.scoring.curves import roc, wtc
 from forewarn.scoring.records import Records
 from forewarn.scoring.scores import Scoring, auroc_name, mean_rmst_errors, once_each
@@ -27,9 +28,9 @@ class Objective:
     def sign(self) -> int:
         return -1 if self.kind == "rmst" else 1
 
-    def alias(self, protocol: str) -> str:
+    def alias(self, protocol: Protocol) -> str:
         goal = duration_name(self.warning_time) if self.kind == "auroc" else self.kind
-        return f"{'paper-' if protocol == 'paper' else ''}best-{goal}"
+        return f"{protocol.alias_prefix}best-{goal}"
 
     def value(self, records: Records, scoring: Scoring, counts: Ints) -> float | None:
         """The score itself; None for the RMST error of a model that has no RMST."""
@@ -53,9 +54,8 @@ class Objective:
         )
 
 
-def rmst_objective(found: dict[str, float], protocol: str) -> float | None:
-    classes = ["disruptive"] if protocol == "paper" else ["disruptive", "stable"]
-    names = [f"rmst_error_{name}" for name in classes]
+def rmst_objective(found: dict[str, float], protocol: Protocol) -> float | None:
+    names = [f"rmst_error_{name}" for name in protocol.rmst_classes]
     if not all(name in found for name in names):
         return None
     return sum(found[name] for name in names) / len(names)

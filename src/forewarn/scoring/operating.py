@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from forewarn.arrays import Floats
-from forewarn.scoring.records import TIME_NOISE, Records
+from forewarn.scoring.records import Records
 
 CONFIDENCE = 0.95
 
@@ -53,30 +53,36 @@ def threshold_for_cost(
 
     Any alarm costs one mitigation, and a disruption without a timely alarm costs `cost_ratio`.
     """
-    peaks = records.peak_risks(required)
-    stable, disruptive = np.sort(peaks[~records.disruptive]), np.sort(peaks[records.disruptive])
+    stable = np.sort(records.peak_risks()[~records.disruptive])
     # Between two stable peaks the lower serves best: it catches more at the same false alarms.
     lowest = np.nextafter(records.risk.min(), -np.inf)
     candidates = np.append(stable[np.isfinite(stable)][::-1], lowest)
     false = 1 - np.searchsorted(stable, candidates, side="right") / len(stable)
-    missed = np.searchsorted(disruptive, candidates, side="right") / len(disruptive)
+    blocks = np.array_split(candidates[:, None], len(candidates) // 256 + 1)
+    caught = np.concatenate([records.caught(block, required).sum(axis=1) for block in blocks])
+    missed = 1 - caught / records.disruptive.sum()
     cost = disruption_rate * (1 + (cost_ratio - 1) * missed) + (1 - disruption_rate) * false
     return float(candidates[np.argmin(cost)])
 
 
-def missed_shots(records: Records, threshold: float, required: float) -> list[str]:
-    late = records.warnings_at(threshold) <= required + TIME_NOISE
-    return records.ids[records.disruptive][late].tolist()
+@dataclass(frozen=True)
+class Rates:
+    """What one threshold does on a set of shots. A rate is None where its class has no shot."""
+
+    false_positives: Rate | None
+    true_positives: Rate | None
+    false_alarms: list[str]
+    missed: list[str]
 
 
-def false_alarm_shots(records: Records, threshold: float) -> list[str]:
-    return records.ids[~records.disruptive & (records.peak_risks() > threshold)].tolist()
-
-
-def true_positive_rate(records: Records, threshold: float, required: float) -> Rate:
-    shots = int(records.disruptive.sum())
-    return rate(shots - len(missed_shots(records, threshold, required)), shots)
-
-
-def false_positive_rate(records: Records, threshold: float) -> Rate:
-    return rate(len(false_alarm_shots(records, threshold)), int((~records.disruptive).sum()))
+def rates_at(records: Records, threshold: float, required: float = 0.0) -> Rates:
+    stable, disruptive = ~records.disruptive, records.disruptive
+    false, caught = stable & records.alarmed(threshold), records.caught(threshold, required)
+    false_positives, true_positives = (
+        rate(int(found.sum()), int(members.sum())) if members.any() else None
+        for found, members in ((false, stable), (caught, disruptive))
+    )
+    names = records.names
+    return Rates(
+        false_positives, true_positives, names[false].tolist(), names[disruptive & ~caught].tolist()
+    )

@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from forewarn.arrays import Bools, Floats, Ints, Texts
-from forewarn.data.shots import BEFORE_ONSET, Shots
+from forewarn.episodes import TIME_NOISE, Episodes
 
-# A warning that equals the required one but for float32 rounding is not longer than it.
-TIME_NOISE = 5e-6
+_BEFORE_ONSET = " (before onset)"
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,12 @@ class Records:
     level: Ints
     warning: Floats  # NaN in stable shots
     thresholds: int
+    before_onset: Bools  # one a shot: whether it is the normal time that leads up to the next
+
+    @property
+    def names(self) -> Texts:
+        """One for each shot, where a fault shares its id with the time before its onset."""
+        return np.char.add(self.ids, np.where(self.before_onset, _BEFORE_ONSET, ""))
 
     def peak_levels(self, required: float = 0.0) -> Ints:
         """Each shot's highest level; 0 if no slice of a disruptive shot leaves that warning."""
@@ -44,35 +49,42 @@ class Records:
         np.maximum.at(peaks, self.shot[in_time], values[in_time])
         return peaks
 
+    def caught(self, threshold: float | Floats, required: float) -> Bools:
+        """Whether each shot's first alarm comes in time, and not before its onset.
+
+        A column of thresholds gives a row for each.
+        """
+        in_time = self.disruptive & (self.peak_risks(required) > threshold)
+        return in_time & ~(self._of_lead_in(self.peak_risks(), -np.inf) > threshold)
+
+    def alarmed(self, threshold: float | Floats) -> Bools:
+        return self.peak_risks() > threshold
+
     def warnings_at(self, threshold: float) -> Floats:
         """Each disruptive shot's warning time; 0 without an alarm, or with one before its onset."""
-        fired = (self.risk > threshold) & self.disruptive[self.shot]
+        fired = (self.risk > threshold) & self.caught(threshold, 0.0)[self.shot]
         warnings = np.zeros(len(self.ids))
         np.maximum.at(warnings, self.shot[fired], self.warning[fired])
-        early = np.append(self.peak_risks(), -np.inf)[self.lead_in] > threshold
-        return np.where(early, 0.0, warnings)[self.disruptive]
-
-    @cached_property
-    def lead_in(self) -> Ints:
-        """For a fault with an onset, the shot that holds the time before it; else -1."""
-        names = self.ids.tolist()
-        place = {name: index for index, name in enumerate(names) if name.endswith(BEFORE_ONSET)}
-        return np.array([place.get(name + BEFORE_ONSET, -1) for name in names], dtype=np.int64)
+        return warnings[self.disruptive]
 
     @cached_property
     def floors(self) -> Ints:
         """Below this threshold a shot's first alarm comes before its onset, and earns nothing."""
-        return np.append(self.peak_levels(), 0)[self.lead_in]
+        return self._of_lead_in(self.peak_levels(), 0)
+
+    def _of_lead_in(self, values: np.ndarray, otherwise: float) -> np.ndarray:
+        return np.where(np.roll(self.before_onset, 1), np.roll(values, 1), otherwise)
 
     def without(self, names: Collection[str]) -> "Records":
         kept = ~np.isin(self.ids, list(names))
         own = kept[self.shot]
         by_shot = (self.ids[kept], self.disruptive[kept], self.rmst_error[kept])
         by_record = (self.risk[own], self.level[own], self.warning[own])
-        return Records(*by_shot, (kept.cumsum() - 1)[self.shot[own]], *by_record, self.thresholds)
+        shot = (kept.cumsum() - 1)[self.shot[own]]
+        return Records(*by_shot, shot, *by_record, self.thresholds, self.before_onset[kept])
 
     @cached_property
-    def reigns(self) -> tuple[Ints, Ints, Ints, Floats]:
+    def first_alarm_ranges(self) -> tuple[Ints, Ints, Ints, Floats]:
         """Shot, first and past-the-last threshold, and warning, in order of warning.
 
         A record of a disruptive shot is its first alarm for thresholds from the previous record's
@@ -99,13 +111,19 @@ class Records:
     @staticmethod
     def load(path: Path) -> "Records":
         with np.load(path) as saved:
-            return Records(**{**saved, "thresholds": int(saved["thresholds"])})
+            arrays = {**saved, "thresholds": int(saved["thresholds"])}
+        if "before_onset" not in arrays:  # release 0.1.0 told them by their names
+            names = arrays["ids"].tolist()
+            arrays["before_onset"] = np.array([name.endswith(_BEFORE_ONSET) for name in names])
+            arrays["ids"] = np.array([name.removesuffix(_BEFORE_ONSET) for name in names])
+        return Records(**arrays)
 
 
-def record_highs(shots: Shots, risk: Floats, rmst_error: Floats | None = None) -> Records:
+def record_highs(shots: Episodes, risk: Floats, rmst_error: Floats | None = None) -> Records:
     """Reduce one risk a row of `shots` to its record highs."""
     if not np.isfinite(risk).all():
         raise ValueError("a risk is not finite")
+    shots = shots.cut_at_onsets()
     highest_before = np.full(len(risk), -np.inf)
     for span in shots.spans():
         if span.stop - span.start > 1:
@@ -124,4 +142,5 @@ def record_highs(shots: Shots, risk: Floats, rmst_error: Floats | None = None) -
         level=np.searchsorted(distinct, risk[rows]) + 1,
         warning=np.maximum(shots.event_time[shot] - shots.time[rows], 0.0),
         thresholds=len(distinct) + 2,
+        before_onset=shots.before_onset,
     )

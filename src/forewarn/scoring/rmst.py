@@ -3,22 +3,22 @@
 import numpy as np
 
 from forewarn.arrays import Bools, Floats
-from forewarn.data.shots import Shots
-from forewarn.scoring.records import TIME_NOISE
+from forewarn.episodes import TIME_NOISE, Episodes
 from forewarn.scoring.scores import Scoring
 
 
-def ideal_rmst(shots: Shots, limit: float) -> Floats:
+def ideal_rmst(shots: Episodes, limit: float) -> Floats:
     return np.fmin(shots.time_to_event, limit)
 
 
-def scored_rows(shots: Shots, scoring: Scoring) -> Bools:
+def scored_rows(shots: Episodes, scoring: Scoring) -> Bools:
     """The rows whose RMST enters the error."""
-    return shots.time_to_end <= scoring.rmst_window + TIME_NOISE
+    return shots.cut_at_onsets().time_to_end <= scoring.rmst_window + TIME_NOISE
 
 
-def rmst_errors(shots: Shots, rmst: Floats, scoring: Scoring) -> Floats:
+def rmst_errors(shots: Episodes, rmst: Floats, scoring: Scoring) -> Floats:
     """∫ (RMST − ideal)² dt over the end of each shot, in s³, by trapezoids."""
+    shots = shots.cut_at_onsets()
     squared = (rmst - ideal_rmst(shots, scoring.rmst_limit)) ** 2
     shot = shots.shot_of_row
     inside = scored_rows(shots, scoring)[:-1] & (shot[:-1] == shot[1:])
@@ -27,7 +27,7 @@ def rmst_errors(shots: Shots, rmst: Floats, scoring: Scoring) -> Floats:
     return np.where(shots.lengths > 0, errors, np.nan)
 
 
-def rmst_jitter(shots: Shots, rmst: Floats, limit: float) -> float:
+def rmst_jitter(shots: Episodes, rmst: Floats, limit: float) -> float:
     """The root mean square of RMST's change from tick to tick, beyond the ideal's own, in s."""
     changes = np.diff(rmst - ideal_rmst(shots, limit))[np.diff(shots.shot_of_row) == 0]
     return float(np.sqrt(np.mean(changes**2)))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from forewarn.arrays import Bools, Floats, Ints
-from forewarn.data.shots import Shots
 from forewarn.durations import duration_name
+from forewarn.episodes import TIME_NOISE, Episodes
+from forewarn.protocol import CAUSAL, Protocol
 from forewarn.scoring.curves import roc, wtc
-from forewarn.scoring.records import TIME_NOISE, Records
+from forewarn.scoring.records import Records
 
 RESAMPLES = 50
 QUARTILES = {"q25": 25, "median": 50, "q75": 75}
@@ -18,7 +19,7 @@ QUARTILES = {"q25": 25, "median": 50, "q75": 75}
 class Scoring:
     """How shots are scored. Times are in seconds, and the defaults are a tokamak's."""
 
-    protocol: str = "causal"
+    protocol: Protocol = CAUSAL
     warning_times: tuple[float, ...] = (0.01, 0.05, 0.1)
     cutoff: float = 0.05  # the false-positive rate up to which AUWTC is integrated
     rmst_limit: float = 1.0
@@ -85,7 +86,7 @@ def quartiles(resampled: dict[str, Floats]) -> dict[str, float]:
     }
 
 
-def chance_auroc(shots: Shots, required: float) -> float:
+def chance_auroc(shots: Episodes, required: float) -> float:
     """The expected AUROC of independent random risks.
 
     The peak of m draws beats the peak of n with probability m / (m + n), so short shots lose.

@@ -87,6 +87,15 @@ def completed_job(client: MlflowClient, dataset: str, key: str) -> Job | None:
     return None
 
 
+def logged_scores(client: MlflowClient, run_id: str) -> dict[str, float]:
+    """None, if the run is gone: a version outlives it."""
+    try:
+        metrics = client.get_run(run_id).data.metrics
+    except MlflowException:
+        return {}
+    return {k: v for k, v in metrics.items() if not k.startswith(("loss/", "fit_seconds"))}
+
+
 def dataset_names(client: MlflowClient) -> list[str]:
     """The experiments that hold jobs."""
     return sorted(

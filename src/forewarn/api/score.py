@@ -1,0 +1,103 @@
+"""`forewarn.score`."""
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from forewarn.durations import parse_duration
+from forewarn.episodes import Episodes
+from forewarn.errors import ForewarnError, listed
+from forewarn.protocol import protocol_named
+from forewarn.scoring.records import Records, record_highs
+from forewarn.scoring.rmst import rmst_errors
+from forewarn.scoring.scores import QUARTILES, Scoring, bootstrap, quartiles, scores
+from forewarn.sources.layout import Layout
+from forewarn.sources.source import Data, open_shots
+from forewarn.tables import Row, html_table, text_table
+
+if TYPE_CHECKING:
+    from forewarn.plots.style import Figures
+
+log = logging.getLogger(__name__)
+
+
+class Scores(dict[str, float]):
+    """What `forewarn score --json` prints. It shows itself as the command's table."""
+
+    def __init__(self, records: Records, scoring: Scoring) -> None:
+        super().__init__(scores(records, scoring) | quartiles(bootstrap(records, scoring)))
+        self._records, self._scoring = records, scoring
+
+    @property
+    def figures(self) -> "Figures":
+        from forewarn.plots.curves import roc_curves, wtc_curves
+        from forewarn.plots.style import Figures
+
+        figures = Figures(f"{self._scoring.protocol.name} protocol")
+        figures.add("roc", roc_curves, self._records, self._scoring)
+        figures.add("wtc", wtc_curves, {"risk": self._records}, self._scoring)
+        return figures
+
+    def __repr__(self) -> str:
+        return text_table(self._rows())
+
+    def _repr_html_(self) -> str:
+        return html_table(self._rows())
+
+    def _rows(self) -> list[Row]:
+        return [
+            {"score": name, "value": value} | {it: self.get(f"{name}/{it}") for it in QUARTILES}
+            for name, value in self.items()
+            if "/" not in name
+        ]
+
+
+def score(
+    data: Data,
+    *,
+    protocol: str = "causal",
+    warning_times: Sequence[float | str] = (),
+    **layout: Any,
+) -> Scores:
+    """Score any model's table of `shot`, `time`, `time_until_disrupt` and `risk`.
+
+    An `rmst` column, in seconds, adds its errors. `warning_times` are scored beside the usual
+    ones. `layout` says how to read the table, as in columns={"risk": "p"} or time_unit="ms".
+    """
+    if unknown := sorted(layout.keys() - vars(Layout()).keys()):
+        raise ForewarnError(
+            f"score has no option {unknown[0]}. It has: {listed(vars(Layout()), 20)}."
+        )
+    times = {*Scoring.warning_times, *map(parse_duration, warning_times)}
+    scoring = Scoring(protocol_named(protocol), tuple(sorted(times)))
+    source = open_shots(data, Layout(**layout), ["risk", "rmst"], dtype=np.float64)
+    for note in source.notes:
+        log.warning("%s", note)
+    if "risk" not in source.columns:
+        raise ForewarnError(
+            f"{source.name} has no risk column. Name yours with --column risk=NAME."
+        )
+    ((shots,),) = source.read(source.columns, None)
+    if len(set(shots.disruptive.tolist())) < 2:
+        raise ForewarnError(
+            f"{source.name} has only {'disruptive' if shots.disruptive.any() else 'stable'} "
+            "shots, and scores need both. time_until_disrupt must be empty in stable shots alone."
+        )
+    errors = None
+    if "rmst" in shots.signals and not np.isnan(shots.column("rmst")).all():
+        errors = rmst_errors(shots, _complete(shots, "rmst"), scoring)
+    return Scores(record_highs(shots, _complete(shots, "risk"), errors), scoring)
+
+
+def _complete(shots: Episodes, name: str) -> np.ndarray:
+    """Skipping the rows where a model failed would flatter it."""
+    values = shots.column(name)
+    if len(gaps := np.flatnonzero(np.isnan(values))):
+        raise ForewarnError(
+            f"{name} is missing or infinite in {len(gaps):,} rows, first in shot "
+            f"{shots.ids[shots.shot_of_row[gaps[0]]]} at {shots.time[gaps[0]]:g} s. Fill them in, "
+            "or remove the rows where the model is not armed."
+        )
+    return values

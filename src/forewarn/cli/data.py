@@ -1,0 +1,61 @@
+"""Commands that look at data."""
+
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import forewarn
+from forewarn.cli import options
+from forewarn.cli.options import OVERRIDES, AddCommand
+from forewarn.protocol import PROTOCOLS
+
+
+def add_commands(command: AddCommand) -> None:
+    parser = command(inspect, "show what training would make of a dataset")
+    parser.add_argument("overrides", nargs="*", help=OVERRIDES)
+    parser.add_argument("--config-dir", type=Path, help="a folder of your own YAML files")
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--plot", action="append", default=[], metavar="SHOT", help="repeatable")
+    parser.add_argument("--out", type=Path, default=Path("shots.png"), help="the plot's file")
+
+    parser = command(score, "score any table of shot, time, time_until_disrupt and risk")
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--protocol", choices=PROTOCOLS, default="causal")
+    parser.add_argument("--json", action="store_true")
+    options.add_warning_times(parser)
+    options.add_layout(parser)
+
+    parser = command(simulate, "make a simulated dataset's files under data/")
+    parser.add_argument("dataset", choices=("cmod_sim", "d3d_sim", "aps_sim"))
+    parser.add_argument("overrides", nargs="*", help="such as dataset.shots=500 dataset.seed=1")
+
+
+def inspect(arguments: Namespace) -> None:
+    from forewarn.settings.compose import compose
+
+    config = compose(arguments.overrides, config_dir=arguments.config_dir)
+    from forewarn.api.inspect import Inspection
+    from forewarn.jobs.datasets import cached_preparation, located
+
+    config, origin = located(config)
+    found = Inspection(cached_preparation(config, origin), config, origin)
+    if shots := [name for names in arguments.plot for name in names.split(",")]:
+        found.plot(*shots).savefig(arguments.out)
+        print(f"Wrote {arguments.out}", file=sys.stderr)
+    print(json.dumps(found, indent=1) if arguments.json else found)
+
+
+def score(arguments: Namespace) -> None:
+    asked = {"protocol": arguments.protocol, "warning_times": options.warning_times(arguments)}
+    found = forewarn.score(arguments.file, **asked, **vars(options.layout(arguments)))
+    print(json.dumps(found, indent=1) if arguments.json else found)
+
+
+def simulate(arguments: Namespace) -> None:
+    from forewarn.settings.compose import compose
+
+    config = compose([f"dataset={arguments.dataset}", *arguments.overrides])
+    from forewarn.jobs.simulated import simulate
+
+    print(f"Simulated data: {simulate(config.dataset).path}")

@@ -1,0 +1,39 @@
+"""Arguments that several commands take."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+
+from forewarn.durations import parse_duration
+from forewarn.errors import ForewarnError
+from forewarn.sources.layout import CHOICES, Layout
+
+MODEL = "an MLflow URI such as models:/cmod@best-50ms, or an exported folder"
+OVERRIDES = "settings as `forewarn train` takes them, such as dataset.path=shots.csv"
+
+# From the function that runs a command, which has its name, and a line about it.
+AddCommand = Callable[[Callable[[Namespace], None], str], ArgumentParser]
+
+
+def add_warning_times(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--warning-time", action="append", default=[], metavar="TIME", help="one more, such as 20ms"
+    )
+
+
+def warning_times(arguments: Namespace) -> list[float]:
+    return [parse_duration(text) for texts in arguments.warning_time for text in texts.split(",")]
+
+
+def add_layout(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("how to read the file")
+    group.add_argument("--column", action="append", default=[], metavar="OURS=THEIRS")
+    group.add_argument("--date-format", default="", metavar="CODES")
+    for option, choices in CHOICES.items():
+        group.add_argument(f"--{option.replace('_', '-')}", choices=choices, default=choices[0])
+
+
+def layout(arguments: Namespace) -> Layout:
+    if odd := [pair for pair in arguments.column if "=" not in pair]:
+        raise ForewarnError(f"Cannot read --column {odd[0]}. Write --column OURS=THEIRS.")
+    columns = dict(pair.split("=", 1) for pair in arguments.column)
+    return Layout(columns, **{key: getattr(arguments, key) for key in (*CHOICES, "date_format")})

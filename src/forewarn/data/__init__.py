@@ -1,1 +1,0 @@
-"""Users' files in, clocked and split slices out."""

@@ -1,1 +1,0 @@
-"""Readers for shot tables, logs and tables of runs."""

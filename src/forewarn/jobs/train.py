@@ -1,0 +1,153 @@
+"""One job: tune a model, score it, log it and register it. Run again, it does only what is left."""
+
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from forewarn.jobs import provenance
+from forewarn.jobs.datasets import cached_preparation, located
+from forewarn.jobs.study import SharedStudy
+from forewarn.learning.learn import Problem, conclude, problem_of
+from forewarn.learning.result import Result
+from forewarn.learning.study import Finished
+from forewarn.predictor.storage import save_predictor
+from forewarn.preparation.prepared import Origin
+from forewarn.preparation.summary import caveats
+from forewarn.presence import presence
+from forewarn.settings.config import Config
+from forewarn.tracking import registry, runs
+from forewarn.tracking.registry import Job
+from forewarn.tracking.runs import RunLog
+from forewarn.tracking.store import open_store, store_exists
+from forewarn.workspace import own_folder, whole_or_nothing
+
+
+def train(config: Config) -> tuple[Job, Result | None]:
+    """The finished job, and its result unless another command had already finished it."""
+    config, origin = located(config)
+    keys = provenance.keys(config, origin)
+    job, result = _completed(config, keys[1]), None
+    if job is None:
+        problem = problem_of(cached_preparation(config, origin), config, origin)
+        with presence() as worker:
+            result = _run(problem, origin, *keys, worker)
+        job = _completed(config, keys[1])
+    assert job is not None
+    if config.metrics_file:
+        scores = {k: v for k, v in sorted(job.metrics.items()) if k.startswith(("val/", "test/"))}
+        with whole_or_nothing(Path(config.metrics_file)) as partial:
+            partial.write_text(json.dumps(scores, indent=1))
+    return job, result
+
+
+def tracked_result(config: Config) -> Result:
+    """The same for Python's `fit`. A finished job's result is made again from its study."""
+    job, result = train(config)
+    if result is None:
+        config, origin = located(config)
+        problem = problem_of(cached_preparation(config, origin), config, origin)
+        folder = own_folder("studies", provenance.keys(config, origin)[0])
+        with presence() as worker:
+            study = SharedStudy(problem.fitter, folder, worker)
+            study.run("")
+        result = conclude(problem, study)
+    return replace(result, about=result.about | {"run_id": job.run_id, "version": job.version})
+
+
+def _completed(config: Config, job_key: str) -> Job | None:
+    if not store_exists():
+        return None
+    client = open_store()
+    runs.mark_orphans(client)
+    return registry.completed_job(client, config.dataset.name, job_key)
+
+
+def _run(
+    problem: Problem, origin: Origin, study_key: str, job_key: str, worker: str
+) -> Result | None:
+    config, client = problem.config, open_store(create=True)
+    study = SharedStudy(problem.fitter, own_folder("studies", study_key), worker)
+    name = provenance.run_name(config)
+    title = f"{config.dataset.name} {name}"
+
+    # One worker owns the run. The others help with its trials, and take over if it dies.
+    owner = FileLock(study.folder / "owner.lock")
+    try:
+        owner.acquire(timeout=0)
+    except Timeout:
+        study.run(f"{title} (helping)")
+        owner.acquire()
+    try:
+        if _completed(config, job_key):
+            return None
+        tags = {registry.JOB: job_key, runs.STUDY: study_key, runs.WORKER: worker}
+        with runs.job_run(client, config.dataset.name, name, tags) as run:
+            provenance.log_inputs(run, config, origin, problem.split)
+            _tune(run, study, study_key, title)
+            result = conclude(problem, study)
+            _log_result(run, result, job_key)
+        return result
+    finally:
+        owner.release()
+
+
+def _tune(run: RunLog, study: SharedStudy, study_key: str, title: str) -> None:
+    logged = run.adopt_trials(study_key)
+
+    def log_new(finished: list[Finished]) -> None:
+        for trial in finished if study.searches else ():
+            if trial.slot not in logged:
+                with run.trial(study_key, trial.slot, study.worker, bool(trial.error)) as child:
+                    _log_trial(child, trial, with_scores=True)
+                logged.add(trial.slot)
+
+    study.run(title, log_new)
+
+
+def _log_trial(run: RunLog, trial: Finished, with_scores: bool) -> None:
+    outcome = trial.outcome
+    metrics = {"fit_seconds": outcome.fit_seconds} if outcome else {}
+    if outcome and with_scores:
+        metrics |= {f"val/{name}": value for name, value in outcome.scores.items()}
+    curves = {f"loss/{name}": values for name, values in outcome.losses.items()} if outcome else {}
+    tags = {"state": trial.error or trial.state} if with_scores else {"kept_trial": str(trial.slot)}
+    # MLflow refuses a second value for a name, and a model of the user's may have any key.
+    params = {f"model.{k}" if k in provenance.PARAMS else k: v for k, v in trial.values.items()}
+    run.log(params, metrics, curves, tags)
+
+
+def _log_result(run: RunLog, result: Result, job_key: str) -> None:
+    about: dict[str, Any] = result.about | {"run_id": run.id}
+    with tempfile.TemporaryDirectory(dir=own_folder("scratch")) as scratch:
+        artifacts = Path(scratch, "artifacts")
+        _write_evidence(result, artifacts)
+        save_predictor(replace(result, about=about), Path(scratch, "predictor"))
+        registry.package_model(Path(scratch, "predictor"), artifacts)
+        run.log_folder(artifacts)
+
+    _log_trial(run, result.trial, with_scores=False)
+    point = about["operating_point"]
+    verdict = [f"{point['requirement']}: {point['verdict']}."] if "verdict" in point else []
+    notes = [f"Threshold: {point['rule']}.", *verdict, *result.notes, *caveats(result.report)]
+    description = "\n\n".join([f"{result.figures.caption}.", *notes])
+    tags = {"mlflow.note.content": description, "forewarn.notes": " ".join(result.notes)}
+    run.log(metrics=result.scores, tags=tags)
+    tags = {name: str(about[name]) for name in ("model", "metric", "protocol", "simulated")}
+    registry.register(run, about["dataset"], tags | {registry.JOB: job_key}, description)
+
+
+def _write_evidence(result: Result, folder: Path) -> None:
+    def place(name: str) -> Path:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        return folder / name
+
+    for name, text in result.documents.items():
+        place(name).write_text(text, encoding="utf-8")
+    for name, records in result.records.items():
+        records.save(place(f"records/{name}.npz"))
+    for name, figure in result.figures.items():
+        figure.savefig(place(f"plots/{name}.png"))

@@ -1,0 +1,1 @@
+"""Fitting, searching and assessing a model. Nothing here touches a file, MLflow or Hydra."""

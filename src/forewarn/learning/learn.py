@@ -1,0 +1,90 @@
+"""From prepared data to a result: the one way to learn, with or without a store."""
+
+import logging
+import math
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from forewarn.episodes import Episodes
+from forewarn.errors import listed
+from forewarn.learning.assessment.assess import assess
+from forewarn.learning.assessment.findings import Findings
+from forewarn.learning.evaluate import objective_of
+from forewarn.learning.fitting import Fitter
+from forewarn.learning.result import Result
+from forewarn.learning.study import Study
+from forewarn.plots.diagnostics import loss_curves
+from forewarn.plots.style import Figures
+from forewarn.preparation import summary
+from forewarn.preparation.prepared import Origin, Prepared
+from forewarn.settings.config import Config
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A job's data and settings, once they have passed every check."""
+
+    fitter: Fitter
+    test: Episodes
+    report: dict[str, Any]
+
+    @property
+    def config(self) -> Config:
+        return self.fitter.config
+
+    @property
+    def parts(self) -> dict[str, Episodes]:
+        return {"train": self.fitter.train, "val": self.fitter.validation, "test": self.test}
+
+    @property
+    def split(self) -> dict[str, list[str]]:
+        return {name: part.ids.tolist() for name, part in self.parts.items()}
+
+
+def problem_of(prepared: Prepared, config: Config, origin: Origin) -> Problem:
+    report = summary.data_report(config, origin, prepared)
+    for line in (*summary.caveats(report), *summary.leak_warnings(report)):
+        log.warning("%s", line)
+    parts = prepared.split(config)
+    fitter = Fitter(config, prepared.clocking, parts["train"], parts["val"])
+    fitter.check()
+    return Problem(fitter, parts["test"], report)
+
+
+def learn(problem: Problem) -> Result:
+    study = Study(problem.fitter)
+    study.run(problem.config.model.name if study.slots > 1 else "")
+    return conclude(problem, study)
+
+
+def conclude(problem: Problem, study: Study) -> Result:
+    """Set the best trial's threshold, and measure it."""
+    config, report = problem.config, problem.report
+    kept, chain = study.kept()
+    findings = Findings(Figures(summary.caption(report)), notes=summary.leak_warnings(report))
+    if len(muted := np.array(chain.clocking.signals)[chain.scaling.muted]):
+        findings.notes.append(f"Empty or constant in training, so unused: {listed(muted)}.")
+    policy, point = assess(chain, problem.parts, config, findings)
+    if kept.outcome and kept.outcome.losses["val"]:
+        findings.plot("loss", loss_curves, kept.outcome.losses)
+    findings.json("data/report.json", report)
+    findings.documents["data/report.txt"] = summary.report_text(report)
+    about = {
+        "dataset": config.dataset.name,
+        "simulated": report["simulated"],
+        "data_md5": report["digest"],
+        "model": config.model.name,
+        "metric": objective_of(config).name,
+        "protocol": config.protocol.name,
+        "rmst_limit": config.dataset.rmst_limit,
+        "forewarn": version("forewarn"),
+        "operating_point": point,
+        "scores": {name: float(it) for name, it in findings.metrics.items() if math.isfinite(it)},
+    }
+    evidence = (findings.records, findings.figures, findings.documents, findings.notes)
+    return Result(chain, policy, about, *evidence, report, problem.split, kept)

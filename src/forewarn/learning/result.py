@@ -1,0 +1,38 @@
+"""All that one fit gives. A job logs it, and a notebook shows it."""
+
+import base64
+from dataclasses import dataclass
+from typing import Any
+
+from forewarn.learning.study import Finished
+from forewarn.plots.style import Figures
+from forewarn.predictor.predictor import Predictor
+from forewarn.scoring.records import Records
+from forewarn.tables import html_text
+
+SHOWN_FIGURES = ("roc", "wtc", "importance")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(Predictor):
+    """A predictor, with the evidence behind its scores."""
+
+    records: dict[str, Records]  # of the validation and the test shots
+    figures: Figures
+    documents: dict[str, str]  # CSV, JSON and text, under the names that a run logs
+    notes: list[str]  # what anyone who reads the scores should know
+    report: dict[str, Any]  # what `inspect` gives
+    split: dict[str, list[str]]  # the ids in each part
+    trial: Finished  # the one that was kept
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self.notes])
+
+    def _repr_html_(self) -> str:
+        figures: list[Any] = [self.figures[name] for name in SHOWN_FIGURES if name in self.figures]
+        images = (base64.b64encode(figure._repr_png_()).decode() for figure in figures)
+        return (
+            super()._repr_html_()
+            + html_text(*self.notes, repr(self.figures))
+            + "".join(f'<img width="420" src="data:image/png;base64,{it}">' for it in images)
+        )

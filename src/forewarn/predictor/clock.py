@@ -1,0 +1,181 @@
+"""Raw rows to slices on a regular clock.
+
+`Clock` remembers what it needs between calls, so it takes a whole shot or one row at a time.
+"""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from forewarn.arrays import Floats
+from forewarn.episodes import TIME_NOISE, offsets_of
+from forewarn.errors import ForewarnError
+from forewarn.predictor.fill import Fill, latest_readings
+from forewarn.predictor.gate import Gate
+
+MOST_TICKS = 10_000_000  # that one call may give
+_ZERO = np.zeros(1, np.float32)
+
+
+@dataclass(frozen=True)
+class Clocking:
+    tick: float  # s
+    inputs: tuple[str, ...]
+    gate: Gate | None = None
+    interpolate: bool = False
+    # For logs: the ticks for which each input's reading stands in for missing ones.
+    longest_ages: tuple[int, ...] | None = None
+    # For logs: a tick takes each input's latest reading, whichever row since the last tick has it.
+    gathers: bool = False
+    sums: dict[str, int] = field(default_factory=dict)  # each adds up so many inputs in a row
+    polarity: tuple[str, ...] = ()  # inputs that change sign where the first of them is negative
+    shortest: float = 0.0  # s: training left out the shots that were armed for less
+    jitter: float = 1e-3  # of a tick: a row this close to a tick is on it
+    stale_after: int = 2  # ticks without a reading
+
+    @property
+    def reads_logs(self) -> bool:
+        return self.longest_ages is not None
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """What a raw row holds."""
+        gate = (self.gate.column,) if self.gate else ()
+        return tuple(dict.fromkeys(self.inputs + gate))
+
+    @cached_property
+    def signals(self) -> tuple[str, ...]:
+        """What a slice holds."""
+        return tuple(self.sums) or self.inputs
+
+    @cached_property
+    def signs(self) -> Floats:
+        """Each input's factor where the first of `polarity` is positive, and where negative."""
+        flipped = np.where(np.isin(self.inputs, self.polarity), -1, 1)
+        return np.array([abs(flipped), flipped], np.float32)
+
+    @cached_property
+    def longest_gap(self) -> float:
+        """After so many ticks without a row, further ones change nothing."""
+        return max(*self.longest_ages, self.stale_after) + 2 if self.longest_ages else math.inf
+
+
+class Selection(NamedTuple):
+    """One entry for each new tick. The middle of a long gap in a log is left out."""
+
+    numbers: list[int]
+    rows: list[int]  # the row that it selected; -1 for the last row of the call before
+    armed: list[bool]
+    repeats: list[int]  # the places of the ticks whose row an earlier tick took
+
+
+class Ticks(NamedTuple):
+    values: Floats
+    numbers: list[int]
+    rows: list[int]
+    armed: list[bool]
+
+
+class Clock:
+    """One shot's clock, which starts at its first row."""
+
+    def __init__(self, clocking: Clocking) -> None:
+        self.clocking = clocking
+        self.start = math.nan
+        self.next_tick = 0
+        self.fill = Fill(len(clocking.columns), clocking.longest_ages)
+        self._gate = clocking.gate.start() if clocking.gate else None
+        self._gate_column = clocking.columns.index(clocking.gate.column) if clocking.gate else 0
+        self._waiting: tuple[float, float] | None = None  # the last row, until a tick takes it
+        self._unused = self.fill.latest  # the readings that no tick has taken yet
+
+    def __call__(self, times: list[float], values: Floats) -> Ticks | None:
+        """The ticks that these rows complete, if any. `values` must not change afterwards."""
+        clocking, carried = self.clocking, self._waiting is not None
+        numbers, rows, armed, repeats = self.select(times, values[:, self._gate_column].tolist())
+        earlier, self._unused = self._unused, values[-1:]
+        if clocking.gathers and (carried or len(times) > 1):
+            known = np.concatenate((earlier, values)) if carried else values
+            readings = latest_readings(known, np.array([*rows, len(times) - 1]) + carried)
+            readings, self._unused = readings[:-1], readings[-1:]
+        elif rows:
+            readings = (np.concatenate((values, earlier)) if rows[0] < 0 else values).take(rows, 0)
+            if repeats:  # a row selected twice brings no new reading
+                readings[repeats] = np.nan
+        if not rows:
+            return None
+
+        width = len(clocking.inputs)
+        if clocking.interpolate:
+            ticks = self.time_of(np.array(numbers))
+            slices = _interpolate(ticks, np.array(times), values[:, :width])
+        else:
+            slices = self.fill(readings)[:, :width]
+        if clocking.longest_ages:
+            armed = np.logical_and(armed, ~np.isnan(slices).all(axis=1)).tolist()
+        return Ticks(_combine(slices, clocking), numbers, rows, armed)
+
+    def time_of(self, ticks: Any) -> Any:
+        return self.start + ticks * self.clocking.tick
+
+    def select(self, times: list[float], gate_readings: list[float]) -> Selection:
+        """Each new tick takes the first row on it, or else the latest before it.
+
+        A plain loop, since for one row NumPy's overhead would be most of a real-time step.
+        """
+        if not self.next_tick:
+            self.start = times[0]
+        clocking, start, tick, waiting = self.clocking, self.start, self.next_tick, self._waiting
+        step, jitter, gate, flattop = clocking.tick, clocking.jitter, clocking.gate, self._gate
+        selection = numbers, rows, armed, repeats = Selection([], [], [], [])
+        for row, reading in enumerate(zip(times, gate_readings, strict=True)):
+            phase = (reading[0] - start) / step
+            if tick < phase - jitter:
+                following = math.ceil(phase - jitter)
+                passed = int(min(following - tick, clocking.longest_gap))
+                if len(rows) + passed > MOST_TICKS:
+                    raise ForewarnError(
+                        f"Times from {start:g} to {reading[0]:g} s would be over {MOST_TICKS:,} "
+                        f"ticks of {step:g} s in one shot. Check the times and their unit."
+                    )
+                if waiting and gate and flattop:
+                    gate.read(flattop, *waiting)
+                repeats += range(len(rows) + bool(waiting), len(rows) + passed)
+                numbers += range(tick, tick + passed - 1)
+                numbers.append(following - 1)
+                rows += [row - 1] * passed
+                armed += [flattop is None or flattop.armed] * passed
+                tick = following
+            waiting = reading
+            if tick <= phase + jitter:
+                if gate and flattop:
+                    gate.read(flattop, *reading)
+                numbers.append(tick)
+                rows.append(row)
+                armed.append(flattop is None or flattop.armed)
+                tick, waiting = tick + 1, None
+        self.next_tick, self._waiting = tick, waiting
+        return selection
+
+
+def _interpolate(tick_time: Floats, time: Floats, values: Floats) -> Floats:
+    slices = np.full((len(tick_time), values.shape[1]), np.nan, dtype=np.float32)
+    for column, (signal, seen) in enumerate(zip(values.T, np.isfinite(values).T, strict=True)):
+        when = time[seen]
+        if len(when):
+            begun = tick_time.searchsorted(when[0] - TIME_NOISE)
+            slices[begun:, column] = np.interp(tick_time[begun:], when, signal[seen])
+    return slices
+
+
+def _combine(slices: Floats, clocking: Clocking) -> Floats:
+    if clocking.sums:
+        starts = offsets_of(list(clocking.sums.values()))[:-1]
+        return np.add.reduceat(slices, starts, axis=1, dtype=np.float64).astype(np.float32)
+    if clocking.polarity:
+        negative = np.less(slices[:, clocking.inputs.index(clocking.polarity[0])], _ZERO)
+        return slices * clocking.signs.take(negative, axis=0)
+    return slices

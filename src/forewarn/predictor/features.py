@@ -1,0 +1,108 @@
+"""Scaled slices to feature vectors. Each kind is a stage."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import ClassVar
+
+import numpy as np
+
+from forewarn.arrays import Floats
+from forewarn.predictor.filters import Despike, RunningAverages
+from forewarn.predictor.stage import Memory
+
+
+@dataclass(frozen=True)
+class Window:
+    """The latest slices side by side, oldest first, and zeros before arming."""
+
+    kind: ClassVar[str] = "window"
+    slices: int = 10
+
+    def start(self, width: int, tick: float) -> Memory:
+        return Memory(history=np.zeros((self.slices - 1, width), dtype=np.float32))
+
+    def step(self, memory: Memory, scaled: Floats) -> Floats:
+        ticks, width = scaled.shape
+        rows = zero_where_unseen(np.concatenate((memory.history, scaled)))
+        memory.history = rows[ticks:]
+        # Overlapping views of the same rows: nothing is copied until a batch needs it.
+        return np.ndarray((ticks, self.slices * width), np.float32, rows, strides=(4 * width, 4))
+
+
+@dataclass(frozen=True)
+class Present:
+    """The present slice alone. Missing readings stay NaN."""
+
+    kind: ClassVar[str] = "present"
+
+    def start(self, width: int, tick: float) -> Memory:
+        return Memory()
+
+    def step(self, memory: Memory, scaled: Floats) -> Floats:
+        return scaled
+
+
+@dataclass(frozen=True)
+class Multiscale:
+    """Each signal's level, and how it departs from the shot's own past.
+
+    With x the signal, m its despiked value and a₁ … aₙ running averages of m, the features are a₁,
+    aₙ, (x, a₁ … aₙ₋₁) − aₙ, (x, a₁ … aₙ₋₂) − (a₁ … aₙ₋₁), and the slowest average of |x − m|.
+    """
+
+    kind: ClassVar[str] = "multiscale"
+    time_constants: tuple[float, ...]  # ticks, rising
+    resolution: float = 2.0**-20
+
+    def start(self, width: int, tick: float) -> Memory:
+        return Memory(despike=Despike(width), averages=RunningAverages(self.time_constants))
+
+    def step(self, memory: Memory, scaled: Floats) -> Floats:
+        ticks, width = scaled.shape
+        steady = memory.despike(scaled)
+        means = memory.averages(np.concatenate((steady, np.abs(scaled - steady)), axis=1))
+        levels = np.concatenate((scaled[None], means[..., :width], means[-1:, :, width:]))
+        # Rounding keeps a steady signal at exactly zero, however the ticks are batched.
+        steps = np.rint(self._mixing @ levels.transpose(1, 0, 2)).astype(np.float32)
+        return zero_where_unseen(steps.reshape(ticks, -1) * self.resolution)
+
+    @cached_property
+    def _mixing(self) -> Floats:
+        """From x, its averages and its noise to the features, in steps of the resolution."""
+        *levels, noise = np.eye(len(self.time_constants) + 2)
+        departures = [level - levels[-1] for level in levels[:-1]]
+        trends = [faster - slower for faster, slower in pairwise(levels[:-1])]
+        return np.array([levels[1], levels[-1], *departures, *trends, noise]) / self.resolution
+
+
+@dataclass(frozen=True)
+class Heating:
+    """All channels, each current's ripple, then running averages of each current's square.
+
+    The currents are the first `magnets` channels. Ripple is how far the previous value lies from
+    the median of the latest three, which a step or a ramp leaves at 0. Missing readings stay NaN.
+    """
+
+    kind: ClassVar[str] = "heating"
+    magnets: int
+    time_constants: tuple[float, ...]
+
+    def start(self, width: int, tick: float) -> Memory:
+        return Memory(despike=Despike(self.magnets), averages=RunningAverages(self.time_constants))
+
+    def step(self, memory: Memory, scaled: Floats) -> Floats:
+        currents = scaled[:, : self.magnets]
+        previous = np.concatenate((memory.despike.history[1:], currents[:-1]))
+        ripple = np.abs(previous - memory.despike(currents))
+        heat = memory.averages(currents.astype(np.float64) ** 2)
+        return np.concatenate((scaled, ripple, *heat), axis=1, dtype=np.float32)
+
+
+Features = Window | Present | Multiscale | Heating
+
+
+def zero_where_unseen(values: Floats) -> Floats:
+    """In place."""
+    values[np.isnan(values)] = 0
+    return values

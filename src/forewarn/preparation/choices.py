@@ -1,0 +1,134 @@
+"""Choosing the signals, the flattop gate and the clock from a survey of episodes."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from forewarn import magnets
+from forewarn.episodes import Episodes
+from forewarn.errors import ForewarnError, listed
+from forewarn.predictor.clock import Clocking
+from forewarn.preparation import signals
+from forewarn.preparation.cadence import cadence, covering_gaps
+from forewarn.preparation.flattop import choose_gate
+from forewarn.preparation.survey import Survey
+from forewarn.settings.config import Config
+
+PAPER_TICK = 0.005  # s; by default no tick is faster, unless shots are too short for it
+PAPER_SHORTEST = 0.15  # s of flattop
+STALE_STEPS = 2.25  # a log's reading lasts two of its channel's steps, and room for jitter
+
+
+@dataclass(frozen=True)
+class Choices:
+    clocking: Clocking
+    cadence: float  # s between rows; NaN if no episode has two
+    left_out: dict[str, str]  # columns, with what the data shows to be wrong with them
+
+
+def unsuited(survey: Survey, config: Config) -> dict[str, str]:
+    """The columns that the data itself rules out."""
+    markers = (
+        [] if config.dataset.signals or config.dataset.is_logs else signals.label_markers(survey)
+    )
+    why = "gives the label away; name it in dataset.signals to use it"
+    return dict.fromkeys(markers, why) | signals.unfilled(survey)
+
+
+def choose(
+    survey: Survey, candidates: Sequence[str], left_out: dict[str, str], config: Config
+) -> Choices:
+    """With no inputs, if none of the `candidates` is left."""
+    inputs = model_inputs([name for name in candidates if name not in left_out], config)
+    step = cadence(survey.rows)
+    clock = _log_clocking if config.dataset.is_logs else _shot_clocking
+    return Choices(clock(survey, inputs, step, config), step, left_out)
+
+
+def model_inputs(channels: Sequence[str], config: Config) -> tuple[str, ...]:
+    if config.model.reads_magnets:
+        return tuple(magnets.supply_channels(channels))
+    return tuple(magnets.sector_currents(channels) if config.dataset.half_sectors else channels)
+
+
+def while_armed(rows: Episodes, slices: Episodes, tick: float) -> Episodes:
+    """The rows from about the first armed tick to the last. Other rows reach no model."""
+    padded = np.concatenate([[np.nan], slices.time, [np.nan]])
+    ends = (padded[slices.offsets[:-1] + 1] - tick, padded[slices.offsets[1:]] + 2 * tick)
+    first, last = (np.repeat(np.where(slices.lengths, it, np.nan), rows.lengths) for it in ends)
+    return rows.keep_rows(~((rows.time < first) | (rows.time > last)))
+
+
+def typical_duration(rows: Episodes) -> float:
+    starts, stops = (it[rows.lengths > 0] for it in (rows.offsets[:-1], rows.offsets[1:]))
+    return float(np.median(rows.time[stops - 1] - rows.time[starts])) if len(starts) else 0.0
+
+
+def _shot_clocking(
+    survey: Survey, inputs: tuple[str, ...], step: float, config: Config
+) -> Clocking:
+    dataset, empty = config.dataset, signals.unfilled(survey)
+    filled = [
+        it for it in survey.columns if it not in empty and not signals.is_ignored(it, dataset)
+    ]
+    # A machine whose usual shot the papers' rules would drop gets them in proportion.
+    duration = typical_duration(survey.rows)
+    scale = (
+        1.0 if not 0 < duration < PAPER_SHORTEST else 10 ** math.floor(math.log10(duration / 0.2))
+    )
+    tick = round(PAPER_TICK * scale, 9)
+    if not config.protocol.interpolates:
+        tick = covering_gaps(survey.rows, float(np.fmax(step, tick)))
+    polarity = tuple(name for name in dataset.polarity if name in inputs)
+    return Clocking(
+        dataset.tick or tick,
+        inputs,
+        choose_gate(filled, dataset),
+        config.protocol.interpolates,
+        polarity=polarity if polarity[:1] == tuple(dataset.polarity[:1]) else (),
+        shortest=round(PAPER_SHORTEST * scale, 9) if dataset.shortest is None else dataset.shortest,
+    )
+
+
+def _log_clocking(survey: Survey, inputs: tuple[str, ...], step: float, config: Config) -> Clocking:
+    dataset = config.dataset
+    tick = dataset.tick or covering_gaps(survey.rows, 1.0 if math.isnan(step) else step)
+    tick *= config.model.slowdown
+    steps = np.ma.median(np.ma.masked_invalid(survey.step[:, survey.places(inputs)]), axis=0)
+    ages = np.maximum(STALE_STEPS * steps.filled(0), dataset.longest_fill)
+    longest_ages = tuple(np.ceil(ages / tick - 1e-6).astype(int).tolist())
+    clocking = Clocking(tick, inputs, longest_ages=longest_ages, gathers=True)
+    if dataset.half_sectors and not config.model.reads_magnets:
+        return replace(clocking, sums=dict(Counter(map(magnets.half_sector_of, inputs))))
+    return clocking
+
+
+def check_tick(choices: Choices, config: Config, source: str) -> None:
+    dataset, step = config.dataset, choices.cadence
+    if dataset.is_logs:
+        return
+    if math.isnan(step):
+        raise ForewarnError(f"The shots of {source} have one row each. Export whole shots.")
+    if config.protocol.safeguards and (dataset.tick or step) < step * (1 - Clocking.jitter):
+        raise ForewarnError(
+            f"dataset.tick={dataset.tick:g} is faster than the slowest rows ({step:g} s), so a "
+            "model could see how the sampling changes before a disruption. Use a slower tick."
+        )
+
+
+def no_signal(ignored: dict[str, str], config: Config, source: str) -> ForewarnError:
+    needs = f"no usable signal for dataset={config.dataset.name}"
+    remedy = "Use dataset=custom, or map a name with +dataset.columns.OURS=THEIRS."
+    if config.model.reads_magnets:
+        needs = f"no channels named MAGNET:{magnets.CURRENT} and MAGNET:{magnets.TEMPERATURE}"
+        remedy = "Choose another model."
+    elif config.dataset.half_sectors:
+        needs = f"no channels named like S1A:Q1:{magnets.CURRENT}"
+        remedy = "dataset=custom_logs takes any."
+    elif not config.dataset.catalogue:
+        remedy = "dataset.signals=[a,b] names columns to use."
+    columns = listed(f"{name} ({why})" for name, why in ignored.items())
+    return ForewarnError(f"{source} has {needs}. Its columns: {columns}. {remedy}")

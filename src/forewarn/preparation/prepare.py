@@ -1,0 +1,198 @@
+"""A source made ready for training: its signals chosen, its rows clocked, its episodes split.
+
+Test shots must choose nothing. But which shots test depends on which are kept, and that depends on
+the clock. So a first guess clocks the data, the shots that do not test choose again, and that is
+repeated until the choice holds. It usually holds at once.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from forewarn.arrays import Bools, Ints
+from forewarn.episodes import Episodes, concatenate
+from forewarn.errors import ForewarnError, listed
+from forewarn.predictor.slices import clock_episodes
+from forewarn.preparation import signals
+from forewarn.preparation.cadence import finest_steps
+from forewarn.preparation.choices import (
+    Choices,
+    check_tick,
+    choose,
+    model_inputs,
+    no_signal,
+    unsuited,
+    while_armed,
+)
+from forewarn.preparation.dropping import dropped_episodes
+from forewarn.preparation.flattop import GATE_COLUMNS
+from forewarn.preparation.leaks import leak_check
+from forewarn.preparation.prepared import Prepared
+from forewarn.preparation.split import TEST, VAL, assign_parts
+from forewarn.preparation.survey import Survey, joined, survey_of
+from forewarn.settings.config import Config
+from forewarn.settings.dataset import Dataset
+from forewarn.sources.layout import plain
+from forewarn.sources.source import Data, Source, open_runs, open_shots
+
+MOST_PASSES = 6
+SHOT_FACTS = (*GATE_COLUMNS, signals.INTENTIONAL)  # read with the signals, if the file has them
+
+
+def open_dataset(
+    dataset: Dataset,
+    wanted: Sequence[str] | None,
+    data: "Data | None" = None,
+    runs: "Data | None" = None,
+) -> Source:
+    """With its labels, from `data` and `runs` or else from the dataset's own files."""
+    data, runs = dataset.path if data is None else data, dataset.runs if runs is None else runs
+    if data is None:
+        raise ForewarnError(f"dataset={dataset.name} needs dataset.path=FILE.")
+    if not dataset.is_logs:
+        return open_shots(data, dataset, wanted and [*wanted, *SHOT_FACTS])
+    if runs is None:
+        raise ForewarnError(
+            f"dataset={dataset.name} needs dataset.runs=FILE, with run, start, end, fault_time."
+        )
+    return open_runs(data, dataset, runs, dataset.fault_margin)
+
+
+def open_for(config: Config, data: "Data | None" = None, runs: "Data | None" = None) -> Source:
+    """With the columns that this job may use."""
+    wanted = signals.requested_signals(config.dataset, config.signals.diagnostics)
+    return open_dataset(config.dataset, wanted, data, runs)
+
+
+def prepare(
+    source: Source, config: Config, assign: Callable[[Episodes], Ints] | None = None
+) -> Prepared:
+    """`assign` gives each kept episode its part, in place of the settings' split."""
+    dataset = config.dataset
+    candidates, ignored, absent = _by_name(source, config)
+    facts = [] if dataset.is_logs else [name for name in SHOT_FACTS if name in source.columns]
+    columns = list(dict.fromkeys([*candidates, *facts]))
+    surveys: list[Survey] = []
+
+    def surveyed() -> Iterator[list[Episodes]]:
+        for index, tables in enumerate(source.read(columns, None)):
+            if index == len(surveys):
+                surveys.append(survey_of(tables, columns, dataset.is_logs))
+            yield tables
+
+    next(surveyed())
+    guess = choose(surveys[0], candidates, unsuited(surveys[0], config), config)
+    if len(surveys[0].rows) == 1 or not guess.clocking.inputs:  # one run shows too little
+        guess = choose(surveys[0], candidates, {}, config)
+
+    choices, choosers = guess, np.array(False)
+    for remaining in reversed(range(MOST_PASSES)):
+        slices = concatenate([clock_episodes(tables, choices.clocking) for tables in surveyed()])
+        survey = joined(surveys)
+        dropped = dropped_episodes(survey, slices, choices, dataset)
+        kept = ~np.isin(slices.ids, list(dropped))
+        parts = np.full(len(slices), -1)
+        parts[kept] = _parts(slices.take(kept), config, assign)
+        if not remaining:  # it will not settle, so the shots that chose last do not test
+            parts[choosers & (parts == TEST)] = VAL
+            break
+        choosers = _choosers(parts)
+        armed = replace(survey, rows=while_armed(survey.rows, slices, choices.clocking.tick))
+        seen = armed.take(choosers)
+        before, choices = choices, choose(seen, candidates, unsuited(seen, config), config)
+        if not choices.clocking.inputs:
+            raise no_signal(ignored | choices.left_out, config, source.name)
+        if choices.clocking == before.clocking and np.isclose(
+            choices.cadence, before.cadence, equal_nan=True
+        ):
+            break
+
+    check_tick(choices, config, source.name)
+    if dataset.is_logs and not kept.any():
+        raise ForewarnError(
+            f"{source.name} has no readings during the runs. Check that both use one time zone; "
+            "times without one are read as UTC."
+        )
+    account = {
+        "dropped": dropped,
+        "absent": absent,
+        "ignored": _all_ignored(ignored, candidates, choices),
+        "notes": [*source.notes, *_notes(source, slices, choices, dataset)],
+        "cadence": choices.cadence,
+    }
+    slices = slices.take(kept)
+    account |= _describe(slices, survey.take(kept), choices, dataset)
+    return Prepared(slices, parts[kept], choices.clocking, account)
+
+
+def _by_name(source: Source, config: Config) -> tuple[tuple[str, ...], dict[str, str], list[str]]:
+    """The columns that may be signals, the others with the reason, and the signals not found."""
+    dataset = config.dataset
+    requested = signals.requested_signals(dataset, config.signals.diagnostics)
+    found = set(map(plain, source.columns))
+    absent = [name for name in requested or () if name not in found]
+    if dataset.signals and absent:
+        raise ForewarnError(f"{source.name} has no column {listed(absent)}. Mend dataset.signals.")
+    reasons = {name: signals.why_unusable(name, dataset, requested) for name in source.columns}
+    candidates = model_inputs([name for name, why in reasons.items() if not why], config)
+    used = set(candidates)
+    others = {
+        name: why or "not used by this model" for name, why in reasons.items() if name not in used
+    }
+    if not candidates:
+        raise no_signal(source.ignored | others, config, source.name)
+    return candidates, source.ignored | others, absent
+
+
+def _parts(slices: Episodes, config: Config, assign: Callable[[Episodes], Ints] | None) -> Ints:
+    if not len(slices):
+        return np.empty(0, np.int64)
+    if assign:
+        return assign(slices)
+    return assign_parts(slices, config.split, faults_train=not config.learns_from_references)
+
+
+def _choosers(parts: Ints) -> Bools:
+    """The kept shots that do not test. Without any, nothing can be trained, and all may choose."""
+    choosers = (parts >= 0) & (parts != TEST)
+    return choosers if choosers.any() else np.ones(len(parts), dtype=bool)
+
+
+def _all_ignored(
+    by_name: dict[str, str], candidates: Sequence[str], choices: Choices
+) -> dict[str, str]:
+    clocking, used = choices.clocking, set(choices.clocking.inputs)
+    ignored = by_name | {
+        name: choices.left_out.get(name, "not used by this model")
+        for name in candidates
+        if name not in used
+    }
+    if clocking.gate and clocking.gate.column in ignored:
+        ignored[clocking.gate.column] = "tells flattop"
+    return ignored
+
+
+def _notes(source: Source, slices: Episodes, choices: Choices, dataset: Dataset) -> Iterator[str]:
+    if not (dataset.is_logs or choices.clocking.gate):
+        yield f"No column tells flattop ({listed(GATE_COLUMNS)}), so whole shots are armed."
+    if unknown := sorted(set(dataset.exclude) - set(slices.ids)):
+        yield f"{dataset.unit.title()}s in dataset.exclude that the data lacks: {listed(unknown)}."
+
+
+def _describe(
+    slices: Episodes, survey: Survey, choices: Choices, dataset: Dataset
+) -> dict[str, Any]:
+    clocking = choices.clocking
+    coverage = survey.coverage[:, survey.places(clocking.inputs)]
+    shares = coverage.sum(axis=0) / max(len(coverage), 1)
+    lowest = np.fmin.reduce(slices.values, initial=np.inf)
+    highest = np.fmax.reduce(slices.values, initial=-np.inf)
+    units = {name: entry.unit for name, entry in dataset.catalogue.items() if entry.unit}
+    return {
+        "units": units | dict.fromkeys(clocking.sums, "A"),
+        "coverage": dict(zip(clocking.inputs, shares.round(4).tolist(), strict=True)),
+        "constant": np.array(slices.signals)[lowest == highest].tolist(),
+        "leaks": leak_check(slices, clocking, finest_steps(survey.rows), coverage),
+    }

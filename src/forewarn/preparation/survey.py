@@ -1,0 +1,85 @@
+"""What is noted of each raw episode, so that signals and clock can be chosen from any of them."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from forewarn.arrays import Bools, Floats, Texts
+from forewarn.episodes import Episodes, concatenate
+
+SAMPLED_ROWS = 200  # of an episode, for its fingerprint
+_FACTS = ("coverage", "lowest", "highest", "step", "fingerprint")
+
+
+@dataclass(frozen=True)
+class Survey:
+    columns: tuple[str, ...]
+    rows: Episodes  # with no signals: the times at which readings came
+    # The next four are episodes × columns.
+    coverage: Floats  # the share of rows with a reading
+    lowest: Floats
+    highest: Floats
+    step: Floats  # s: in logs, the usual time between a channel's readings
+    fingerprint: Texts  # equal for copies of one episode; empty if none of its signals varies
+
+    def take(self, chosen: Bools) -> "Survey":
+        facts = {name: getattr(self, name)[chosen] for name in _FACTS}
+        return replace(self, rows=self.rows.take(chosen), **facts)
+
+    def places(self, names: Sequence[str]) -> list[int]:
+        place = {name: index for index, name in enumerate(self.columns)}
+        return [place[name] for name in names]
+
+
+def survey_of(tables: Sequence[Episodes], columns: Sequence[str], logs: bool) -> Survey:
+    """Of one item that a source yields."""
+    place = {name: index for index, name in enumerate(columns)}
+    count = len(tables[0])
+    coverage, (lowest, highest, step) = (
+        np.zeros((count, len(place))),
+        np.full((3, count, len(place)), np.nan),
+    )
+    contents = [b""] * count
+    rows, most = tables[0], -1
+    for table in tables:
+        at, seen = np.array([place[name] for name in table.signals], int), np.isfinite(table.values)
+        for index, span in enumerate(table.spans()):
+            if span.stop > span.start:
+                values = table.values[span]
+                low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+                lowest[index, at], highest[index, at] = low, high
+                coverage[index, at] = np.count_nonzero(seen[span], axis=0) / len(values)
+                some = values[:: len(values) // SAMPLED_ROWS + 1, low < high]
+                contents[index] += some.tobytes()
+        if not logs:
+            rows = table.keep_rows(np.logical_or.reduce(seen, axis=1))
+        elif len(table.time):
+            step[0, at] = _usual_steps(table.time, seen, coverage[0, at])
+            # A log's clock follows its most often read channel.
+            if (readings := seen[:, coverage[0, at].argmax()]).sum() > most:
+                rows, most = table.keep_signals([]).keep_rows(readings), int(readings.sum())
+    digests = [hashlib.sha256(it).hexdigest()[:20] if it else "" for it in contents]
+    return Survey(
+        tuple(columns), rows.keep_signals([]), coverage, lowest, highest, step, np.array(digests)
+    )
+
+
+def joined(surveys: Sequence[Survey]) -> Survey:
+    facts: dict[str, Any] = {
+        name: np.concatenate([getattr(it, name) for it in surveys]) for name in _FACTS
+    }
+    return replace(surveys[0], rows=concatenate([it.rows for it in surveys]), **facts)
+
+
+def _usual_steps(time: Floats, seen: Bools, coverage: Floats) -> Floats:
+    def usual(times: Floats) -> float:
+        """The lower median, so that one long gap among few rows is not taken for the step."""
+        return float(np.quantile(np.diff(times), 0.5, method="lower")) if len(times) > 2 else np.nan
+
+    steps = np.full(len(coverage), usual(time))
+    for channel in np.flatnonzero(coverage < 0.9):
+        steps[channel] = usual(time[seen[:, channel]])
+    return steps

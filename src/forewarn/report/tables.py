@@ -1,0 +1,160 @@
+"""A comparison's tables, from what its jobs logged."""
+
+import re
+from collections.abc import Iterator
+
+from forewarn.report.page import Table
+from forewarn.report.study import (
+    MODELS,
+    STUDIES,
+    Comparison,
+    best,
+    cell_of,
+    in_order,
+    model_of,
+    score,
+    tuned_for,
+)
+from forewarn.scoring.scores import QUARTILES
+from forewarn.tables import Row
+from forewarn.tracking.registry import Job
+
+COUNTS = (
+    "fault_runs",
+    "runs_detected",
+    "runs_flagged_before_onset",
+    "reference_runs",
+    "reference_runs_flagged",
+)
+RATES = ("first_indication_min", "fault_samples_flagged", "false_alarms_per_hour")
+CSV_ONLY_RATES = ("false_alarms_per_run", "reference_samples_flagged")
+NAMING = ("sector_top1", "sector_top3", "magnet_top1", "magnet_top3")
+
+
+def named(job: Job) -> dict[str, object]:
+    model, metric, signals = cell_of(job)
+    return {"version": job.version, "model": model, "objective": metric, "signals": signals}
+
+
+def leaders(comparison: Comparison) -> Table:
+    rows = []
+    for objective in comparison.objectives:
+        name, job = objective.score, best(comparison.jobs, objective)
+        if job and (objective.kind == "rmst" or score(job, "val", objective)):
+            rows.append(
+                {"score": name, **named(job), "validation": score(job, "val", objective)}
+                | {"test": score(job, "test", objective)}
+                | {f"test_{it}": job.metrics.get(f"test/{name}/{it}") for it in ("q25", "q75")}
+                | {"chance": job.metrics.get(f"chance/{name}")}
+            )
+    text = "The winner's validation score flatters it: expect the test score. Lower rmst is better."
+    return Table("best", "Best on validation", text, rows)
+
+
+def all_scores(comparison: Comparison) -> Table:
+    names = [it.score for it in comparison.objectives if it.kind != "rmst"]
+    names += ["rmst_error_disruptive", "rmst_error_stable"]
+    shown = [f"{part}/{name}" for part in ("val", "test") for name in names]
+    spreads = [f"test/{name}/{it}" for name in names for it in QUARTILES]
+    rows = [
+        named(job)
+        | {"trials": int(job.params["tune.trials"])}
+        | {name: job.metrics.get(name) for name in [*shown, *spreads, "fit_seconds"]}
+        | {"run_id": job.run_id, "data_md5": job.tags["data.md5"]}
+        for job in _in_paper_order(comparison)
+    ]
+    text = "The CSV adds the bootstrap's quartiles, the fit's time and the run."
+    hidden = [*spreads, "fit_seconds", "run_id", "data_md5"]
+    return Table("scores", "Every job's scores", text, rows, hidden, folded=True)
+
+
+def missing(comparison: Comparison) -> Table:
+    done = set(map(cell_of, comparison.jobs))
+    rows: list[Row] = []
+    for study, cells in () if comparison.config.dataset.is_logs else STUDIES.items():
+        absent: dict[tuple[str, str], list[str]] = {}
+        for model, metric, signals in (cell for cell in cells if cell not in done):
+            absent.setdefault((model, signals), []).append(metric)
+        rows += [
+            {"study": study, "model": model, "signals": signals, "objectives": " ".join(metrics)}
+            for (model, signals), metrics in absent.items()
+        ]
+    text = "These have no finished job on this data and split. Train with experiment=STUDY."
+    return Table("missing", "Missing from the studies", text, rows)
+
+
+def not_shown(comparison: Comparison) -> Table:
+    rows = [
+        named(job) | {"simulated": job.tags["simulated"] == "True", "why": why}
+        for job, why in comparison.not_shown
+    ]
+    text = "A figure holds one data version and split, and the newest job of each kind."
+    return Table("not_shown", "Finished jobs that are not shown", text, rows, ["simulated"])
+
+
+def ring_tables(comparison: Comparison) -> Iterator[Table]:
+    jobs = _in_paper_order(comparison)
+    cases = [(job, *case) for job in jobs for case in _detection_cases(job)]
+    rows = [
+        named(job)
+        | about
+        | {name: _count(job.metrics.get(f"{prefix}/{name}")) for name in COUNTS}
+        | {name: job.metrics.get(f"{prefix}/{name}") for name in (*RATES, *CSV_ONLY_RATES)}
+        for job, prefix, about in cases
+    ]
+    text = (
+        "An alarm before a fault's onset is not a detection. First indication is the median "
+        "warning. A detector that has seen no fault is also reported on all fault runs."
+    )
+    hidden = ["objective", "signals"]
+    yield Table("detections", "Detections", text, rows, [*hidden, *CSV_ONLY_RATES])
+    rows = [
+        named(job)
+        | about
+        | {"runs_detected": _count(job.metrics[f"{prefix}/runs_detected"])}
+        | {name: job.metrics[key] for name in NAMING if (key := f"{prefix}/{name}") in job.metrics}
+        for job, prefix, about in cases
+        if f"{prefix}/{NAMING[0]}" in job.metrics
+    ]
+    text = (
+        "The share of detected faults whose first alarm ranks the right place first, or in three."
+    )
+    yield Table("naming", "Naming the fault", text, rows, hidden)
+    rows = [
+        named(job)
+        | {name: job.metrics.get(f"test/{name}") for name in ("timing_skill", "rmst_error_stable")}
+        | {"notes": job.tags["forewarn.notes"]}
+        for job in jobs
+        if "test/timing_skill" in job.metrics
+    ]
+    text = (
+        "Skill is the share of a constant guess's RMST error that the model removes, on test "
+        "fault runs. Always saying 'soon' can score well there: read it beside the error on "
+        "stable runs (s³) and the traces below."
+    )
+    yield Table("timing", "Timing the fault", text, rows)
+
+
+def _detection_cases(job: Job) -> Iterator[tuple[str, dict[str, str]]]:
+    """The prefix of each set of counts among its metrics, and what the set is of."""
+    for name in sorted(job.metrics):
+        if found := re.fullmatch(r"(test/(\w+)/(\w+))/fault_runs", name):
+            yield found[1], {"runs": "test", "error": found[2], "threshold": found[3]}
+        elif found := re.fullmatch(r"(all_faults/(\w+))/fault_runs", name):
+            yield found[1], {"runs": "all faults", "error": found[2], "threshold": "unsupervised"}
+
+
+def _count(value: float | None) -> int | None:
+    return None if value is None else round(value)
+
+
+def _in_paper_order(comparison: Comparison) -> list[Job]:
+    models, objectives = in_order(map(model_of, comparison.jobs), MODELS), comparison.objectives
+    return sorted(
+        comparison.jobs,
+        key=lambda job: (
+            models.index(model_of(job)),
+            job.params["signals"],
+            objectives.index(tuned_for(job)),
+        ),
+    )

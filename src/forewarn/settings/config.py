@@ -1,0 +1,194 @@
+"""A job's settings as typed dataclasses, which pydantic checks. `conf/` explains each key."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_type_hints
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    with_config,
+)
+
+from forewarn.errors import ForewarnError
+from forewarn.protocol import CAUSAL, Protocol, protocol_named
+from forewarn.settings.checking import UNKNOWN, Duration, Seed, Share, unknown_key, wrong_value
+from forewarn.settings.dataset import Dataset
+
+
+@dataclass
+class Range:
+    low: int | float | Literal["tick"] | None = None
+    high: int | float | None = None
+    log: bool = False
+    choices: list[Any] = field(default_factory=list)
+    grid: NonNegativeInt = 0
+    unless: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class ModelSettings:
+    """What every model has. Its own keys are in `params`, and its class checks them."""
+
+    name: str = ""
+    target: Any = None  # the import path of its code or, from Python, the object itself
+    backend: Literal["native", "auton"] = "native"
+    features: Literal["window", "present", "multiscale", "heating"] = "window"
+    scaling: Literal["standard", "robust", "none"] = "standard"
+    learns_from: Literal["all", "normal"] = "all"
+    slices: Annotated[int, Field(ge=100)] = 50_000
+    slowdown: Annotated[int, Field(ge=1, le=1000)] = 1
+    margin: Annotated[float, Field(ge=1)] = 1.0
+    search: dict[str, Range] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def reads_magnets(self) -> bool:
+        """Whether it takes each magnet's own channels, instead of sums."""
+        return self.features == "heating"
+
+
+@dataclass
+class Metric:
+    kind: Literal["auroc", "auwtc", "rmst"] = "auroc"
+    warning_time: Duration = "0"
+
+
+@dataclass
+class Signals:
+    name: str = "all"
+    diagnostics: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Split:
+    method: Literal["hash", "chronological"] = "hash"
+    seed: Seed = 0
+
+
+@dataclass
+class Tune:
+    trials: Annotated[int, Field(ge=0, le=100_000)] = 0
+    worker: int = 1
+
+
+@dataclass
+class Alarm:
+    false_positive_rate: Annotated[float, Field(ge=0, le=0.99)] | None = None
+    cost_ratio: Annotated[float, Field(ge=1)] | None = None
+    disruption_rate: Share | None = None
+    rule: Literal["unsupervised", "semi_supervised"] = "unsupervised"
+    flagged_share: Annotated[float, Field(ge=0, le=0.5)] = 0.001
+    holds: Annotated[list[Duration], Field(min_length=1)] = field(default_factory=lambda: ["0"])
+    required_tpr: Share = 0.95
+    required_warning: Duration = "30ms"
+
+    @property
+    def names_a_goal(self) -> bool:
+        """Whether a false-positive rate or a cost was asked for."""
+        return self.false_positive_rate is not None or self.cost_ratio is not None
+
+
+@with_config(ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False))
+@dataclass
+class Config:
+    dataset: Dataset = field(default_factory=Dataset)
+    model: ModelSettings = field(default_factory=ModelSettings)
+    metric: Metric = field(default_factory=Metric)
+    signals: Signals = field(default_factory=Signals)
+    split: Split = field(default_factory=Split)
+    tune: Tune = field(default_factory=Tune)
+    alarm: Alarm = field(default_factory=Alarm)
+    protocol: Annotated[
+        Protocol, PlainValidator(protocol_named), PlainSerializer(lambda it: it.name)
+    ] = CAUSAL
+    seed: Seed = 0
+    fpr_cutoff: Annotated[float, Field(ge=1e-6, le=1)] = 0.05
+    metrics_file: str | None = None
+
+    @property
+    def learns_from_references(self) -> bool:
+        """Whether this is a detector on logs, which no fault run trains."""
+        return self.model.learns_from == "normal" and self.dataset.is_logs
+
+    @property
+    def splits_rows(self) -> bool:
+        """Whether reference runs are split by random rows, as in the ring paper."""
+        return self.protocol.splits_rows and self.learns_from_references
+
+
+def typed_config(settings: Mapping[str, Any], stored: bool = False) -> Config:
+    """The model's own keys may stand beside the common ones, as they do in `conf/`.
+
+    Settings that a run `stored` may be of another release. Keys that we do not know are skipped,
+    and combinations that are refused today pass.
+    """
+    given = {key.replace("_target_", "target"): it for key, it in settings["model"].items()}
+    common = {field.name for field in fields(ModelSettings)}
+    model = {key: value for key, value in given.items() if key in common}
+    own = {key: value for key, value in given.items() if key not in common}
+    nested = {**settings, "model": model | {"params": own | model.get("params", {})}}
+    try:
+        config = _checker().validate_python(nested, extra="ignore" if stored else None)
+    except ValidationError as error:
+        if (first := error.errors()[0])["type"] not in UNKNOWN:
+            raise wrong_value(error) from error
+        path = [str(part) for part in first["loc"]]
+        raise unknown_key(".".join(path), path[-1], _keys_under(path[:-1])) from error
+    dataset = config.dataset
+    dataset.path, dataset.runs = (
+        it and str(Path(it).expanduser()) for it in (dataset.path, dataset.runs)
+    )
+    if not stored:
+        _check_together(config)
+    return config
+
+
+def as_plain(config: Config) -> dict[str, Any]:
+    """As JSON or YAML can hold it, and as `typed_config` takes it."""
+    return _checker().dump_python(config, mode="json", fallback=repr)
+
+
+@cache
+def _checker() -> TypeAdapter[Config]:
+    return TypeAdapter(Config)
+
+
+def _keys_under(path: list[str]) -> list[str]:
+    kind: Any = Config
+    for part in path:
+        kind = get_type_hints(kind)[part] if is_dataclass(kind) else get_args(kind)[-1]
+    return [field.name for field in fields(kind)]
+
+
+def _check_together(config: Config) -> None:
+    """Refuse settings that contradict one another, before any data is read."""
+    dataset, model, alarm = config.dataset, config.model, config.alarm
+    by_rule = alarm.rule != Alarm.rule
+    problems = {
+        f"dataset={dataset.name} is simulated and makes its own files. For yours, add "
+        "dataset=cmod, d3d, aps, custom or custom_logs.": dataset.simulator
+        and (dataset.path or dataset.runs),
+        f"model={model.name} needs magnet logs. Use dataset=aps, aps_sim or custom_logs.": (
+            model.reads_magnets and not dataset.is_logs
+        ),
+        f"model={model.name} needs unbroken runs, and protocol=paper splits them by random rows. "
+        "Use protocol=causal.": config.splits_rows and model.features != "present",
+        "The least-cost threshold needs both alarm.cost_ratio and alarm.disruption_rate.": (
+            (alarm.cost_ratio is None) != (alarm.disruption_rate is None)
+        ),
+        f"alarm.rule={alarm.rule} is for detectors on logs. For model={model.name} on this "
+        "dataset, set alarm.false_positive_rate.": by_rule and not config.learns_from_references,
+        f"alarm.rule={alarm.rule} sets the threshold, so alarm.false_positive_rate and "
+        "alarm.cost_ratio cannot. Leave one of them out.": by_rule and alarm.names_a_goal,
+    }
+    for message, found in problems.items():
+        if found:
+            raise ForewarnError(message)

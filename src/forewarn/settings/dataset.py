@@ -1,0 +1,58 @@
+"""The `dataset` group of the settings. The files in `conf/dataset/` explain each key."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from forewarn.settings.checking import Duration, Seconds, Seed
+from forewarn.sources.layout import Layout
+
+
+@dataclass
+class Signal:
+    diagnostic: str = ""
+    unit: str = ""
+
+
+@dataclass
+class Dataset(Layout):
+    name: Annotated[str, Field(pattern=r"^[\w-]+$")] = "custom"
+    kind: Literal["shots", "logs"] = "shots"
+    path: str | None = None
+    catalogue: dict[str, Signal] = field(default_factory=dict)
+    signals: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+    exclude: list[str] = field(default_factory=list)
+    tick: Seconds | None = None
+
+    warning_times: Annotated[list[Duration], Field(min_length=1)] = field(default_factory=list)
+    horizon: Seconds = 0.1
+    longest_horizon: Seconds = 0.4
+    longest_fit_window: Seconds = 0.3
+    rmst_limit: Seconds = 1.0
+    rmst_window: Seconds = 1.5
+
+    flattop_current: NonNegativeFloat = 100e3
+    flattop_slope: PositiveFloat = 60e3
+    shortest: NonNegativeFloat | None = None
+    polarity: list[str] = field(default_factory=lambda: ["ip", "ip_error", "v_loop"])
+
+    runs: str | None = None
+    half_sectors: bool = False
+    fault_margin: NonNegativeFloat = 60.0
+    longest_fill: NonNegativeFloat = 10.0
+
+    simulator: str | None = None
+    shots: int | None = None
+    sectors: int | None = None
+    minutes: float | None = None
+    seed: Seed = 0
+
+    @property
+    def is_logs(self) -> bool:
+        return self.kind == "logs"
+
+    @property
+    def unit(self) -> str:
+        return "run" if self.is_logs else "shot"

@@ -1,0 +1,1 @@
+"""Files and frames to episodes. Readers parse, and never fill or resample."""

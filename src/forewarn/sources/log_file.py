@@ -1,0 +1,156 @@
+"""One log file: what it holds, and its readings."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from forewarn.arrays import Bools, Floats
+from forewarn.errors import ForewarnError
+from forewarn.sources import cells
+from forewarn.sources.layout import Layout, plain
+from forewarn.sources.table import Table, missing_column, name_columns
+from forewarn.sources.timestamps import as_text, epoch_seconds
+
+TIME_NAMES = ("timestamp", "datetime", "time")  # the first that a file has is its clock
+HELD_BYTES = 500_000_000  # of parsed text and SDDS, kept so that each run need not parse them again
+_ERRORS = "caerrors"
+
+
+@dataclass(frozen=True)
+class Readings:
+    time: Floats
+    values: Floats  # channels × rows
+
+
+@dataclass(frozen=True)
+class Contents:
+    channels: dict[str, int]  # with their places in the file
+    ignored: dict[str, str]
+    clock: tuple[int, ...]  # the places of the time and, if there is one, of the error count
+    first: float
+    last: float
+    step: float  # the usual time between rows; 0 where there are too few to tell
+    rows: int
+    dropped: Counter[str]  # rows, by reason
+    empty: set[str]  # channels seen to have no reading
+    notes: Sequence[str]
+
+
+def survey(table: Table, layout: Layout) -> tuple[Contents, Readings | None]:
+    """What the table holds. Where that took reading every cell, its readings come along."""
+    places, ignored = name_columns(table, layout, str.strip)
+    by_plain = {plain(name): name for name in places}
+    mapped = "time" in map(plain, layout.columns)
+    clocks = [by_plain[name] for name in TIME_NAMES if name in by_plain]
+    if not clocks or (mapped and "time" not in by_plain):
+        raise missing_column(table, "time", layout)
+    time_name = by_plain["time"] if mapped else clocks[0]
+    ignored |= {name: f"{time_name} is the time" for name in clocks if name != time_name}
+    keys = [time_name, *([by_plain[_ERRORS]] if _ERRORS in by_plain else [])]
+    clock = tuple(places[name] for name in keys)
+    channels = {name: at for name, at in places.items() if name not in keys + clocks}
+    scanned = [name for name, place in channels.items() if place not in table.numeric]
+
+    dropped: Counter[str] = Counter()
+    numeric, text = np.zeros((2, len(scanned)), np.int64)
+    times: list[Floats] = [np.empty(0)]
+    blocks = [np.empty((len(scanned), 0), np.float32)]
+    keep = table.narrow is None  # Parquet is quick to read again
+    held = 0
+    wanted = [channels[name] for name in scanned]
+    for time, good, columns in _batches(table, layout, clock, wanted):
+        block = np.empty((len(scanned), len(time)), np.float32)
+        for place, column in enumerate(columns):
+            block[place], other = _floats(column, table)
+            numeric[place] += np.count_nonzero(~np.isnan(block[place]))
+            if other is not None:
+                almost = cells.looks_numeric(column[int(other.argmax())])
+                numeric[place] += almost * other.sum()
+                text[place] += other.sum()
+        untimed = np.isnan(time)
+        if not np.isnan(block[:, untimed]).all():
+            raise ForewarnError(
+                f"{table.name}: a row has readings but nothing in column {time_name}. "
+                "Fill it in or remove the row."
+            )
+        dropped["Rows with no time, skipped"] += int(untimed.sum())
+        dropped["Rows with channel-access errors, skipped"] += int((~good & ~untimed).sum())
+        times.append(time[good])
+        held += block.nbytes
+        if keep := keep and held <= HELD_BYTES:
+            blocks.append(block[:, good])
+
+    for name, is_text in zip(scanned, text > numeric, strict=True):
+        if is_text:
+            ignored[name] = "text"
+            del channels[name]
+    time = np.concatenate(times)
+    distinct = np.unique(time)
+    dropped["Rows that repeat a time, merged"] += len(time) - len(distinct)
+    first, last = (distinct[0], distinct[-1]) if len(time) else (np.inf, -np.inf)
+    empty = {name for name, count in zip(scanned, numeric, strict=True) if not count}
+    step = usual_step(distinct)
+    contents = Contents(
+        channels, ignored, clock, first, last, step, len(time), +dropped, empty, table.notes
+    )
+    # A channel with stray text is left for `read_window`, which refuses it only if it is used.
+    if not keep or (text[text <= numeric] > 0).any():
+        return contents, None
+    return contents, Readings(time, np.concatenate(blocks, axis=1)[text <= numeric])
+
+
+def read_window(
+    table: Table, layout: Layout, contents: Contents, names: Sequence[str], start: float, end: float
+) -> list[Readings]:
+    if table.narrow and (contents.first < start or end < contents.last):
+        time = np.concatenate([time for time, _, _ in _batches(table, layout, contents.clock, [])])
+        table = table.narrow((start <= time) & (time <= end))
+    parts = []
+    wanted = [contents.channels[name] for name in names]
+    for time, good, columns in _batches(table, layout, contents.clock, wanted):
+        inside = good & (start <= time) & (time <= end)
+        if not inside.any():
+            continue
+        block = np.empty((len(names), len(time)), np.float32)
+        with np.errstate(over="ignore"):
+            for place, column in enumerate(columns):
+                block[place], other = cells.numbers(column, table.decimal_comma)
+                if other is not None and (other & inside).any():
+                    row = int((other & inside).argmax())
+                    raise ForewarnError(
+                        f"{table.name}: at {as_text(time[row])}, channel {names[place]} "
+                        f"{cells.not_a_number(column[row])}"
+                    )
+        parts.append(Readings(time[inside], block if inside.all() else block[:, inside]))
+    return parts
+
+
+def usual_step(time: Floats) -> float:
+    """The lower median, so that one long gap among few rows is not taken for the step."""
+    steps = np.diff(time)
+    return float(np.quantile(steps, 0.5, method="lower")) if steps.size else 0.0
+
+
+def _floats(column: pa.Array, table: Table) -> tuple[Floats, Bools | None]:
+    values, other = cells.numbers(column, table.decimal_comma)
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32, copy=False), other
+
+
+def _batches(
+    table: Table, layout: Layout, clock: Sequence[int], places: Sequence[int]
+) -> Iterator[tuple[Floats, Bools, list[pa.Array]]]:
+    """Each batch's times, which of its rows are readings, and the columns at `places`."""
+    where = f"{table.name}: column {table.header[clock[0]]}"
+    for batch in table.batches([*clock, *places]):
+        time = epoch_seconds(batch[0], layout, table.decimal_comma, where)
+        good = ~np.isnan(time)
+        if len(clock) > 1:
+            errors, other = cells.numbers(batch[1], table.decimal_comma)
+            good &= np.isnan(errors) | (errors == 0)
+            if other is not None:
+                good &= ~other
+        yield time, good, batch[len(clock) :]

@@ -1,0 +1,122 @@
+"""Reads the table of a machine's runs: `run, start, end, fault_time`, and `onset` and `magnet`."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from forewarn.errors import ForewarnError, listed
+from forewarn.sources import cells, formats
+from forewarn.sources.files import check_size, require
+from forewarn.sources.layout import Layout
+from forewarn.sources.table import Table, missing_column, name_columns, spellings
+from forewarn.sources.timestamps import as_text, epoch_seconds
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_REQUIRED = ("run", "start", "end", "fault_time")
+_TIMES = ("start", "end", "fault_time", "onset")
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    start: float  # epoch seconds, like the other times
+    end: float
+    fault_time: float = math.nan  # NaN in a normal run
+    onset: float = math.nan
+    magnet: str = ""
+
+
+def read_runs(source: "Path | pd.DataFrame", layout: Layout | None = None) -> list[Run]:
+    """The runs in order of their start."""
+    options = replace(layout or Layout(), time_unit="s")  # that unit describes the logs
+    if isinstance(source, Path):
+        require(source)
+        check_size([source], source)
+        path, keys = str(source), spellings(_REQUIRED[:3], options)
+        tables = formats.visit(source, options, keys, lambda table: _runs(table, options))
+    else:
+        path = "The frame of runs"
+        tables = [_runs(formats.frame_table(source, path), options)]
+    runs = sorted((run for table in tables for run in table), key=lambda run: run.start)
+    if not runs:
+        raise ForewarnError(f"{path} lists no runs. Add a row for each run.")
+    if repeated := [name for name, n in Counter(run.name for run in runs).items() if n > 1]:
+        raise ForewarnError(f"{path} lists run {listed(repeated)} twice. Give each run one row.")
+    for earlier, later in pairwise(runs):
+        if later.start < earlier.end:
+            raise ForewarnError(
+                f"{path}: run {later.name} starts at {as_text(later.start)}, before run "
+                f"{earlier.name} ends at {as_text(earlier.end)}. The same readings could then "
+                "both train and test a model. Shorten one of them."
+            )
+    return runs
+
+
+def _runs(table: Table, layout: Layout) -> list[Run]:
+    places, _ = name_columns(table, layout)
+    for name in _REQUIRED:
+        if name not in places:
+            raise missing_column(table, name, layout)
+    present = [name for name in ("run", *_TIMES, "magnet") if name in places]
+    batches = list(table.batches([places[name] for name in present]))
+    if not batches:
+        return []
+    columns = dict(zip(present, map(pa.concat_arrays, zip(*batches, strict=True)), strict=True))
+    count = len(columns["run"])
+
+    def texts(name: str) -> list[str]:
+        distinct, rows = cells.names(
+            columns.get(name, pa.nulls(count, pa.string())), f"{table.name}: column {name}"
+        )
+        return [distinct[row] for row in rows]
+
+    def times(names: list[str]) -> dict[str, list[float]]:
+        joined = pa.concat_arrays([columns[name] for name in names])
+        where = f"{table.name}: one of {listed(names)}"
+        seconds = epoch_seconds(joined, layout, table.decimal_comma, where)
+        return dict(zip(names, seconds.reshape(len(names), count).tolist(), strict=True))
+
+    # Columns of one type are read together, so that any of them can settle day against month.
+    timed = [name for name in _TIMES if name in columns]
+    found = {"onset": [math.nan] * count}
+    for kind in dict.fromkeys(columns[name].type for name in timed):
+        found |= times([name for name in timed if columns[name].type == kind])
+    runs = []
+    for name, magnet, *moments in zip(
+        texts("run"), texts("magnet"), *(found[name] for name in _TIMES), strict=True
+    ):
+        if name or magnet or not np.isnan(moments).all():
+            start, end, fault_time, onset = moments
+            runs.append(Run(name, start, end, fault_time, onset, magnet))
+            if problem := _problem(runs[-1]):
+                raise ForewarnError(f"{table.name}: run {name or len(runs)} {problem}")
+    return runs
+
+
+def _problem(run: Run) -> str:
+    if not run.name:
+        return "has no name. Fill in column run."
+    if math.isnan(run.start) or math.isnan(run.end):
+        return "lacks its start or its end. Fill in both."
+    span = f"{as_text(run.start)} to {as_text(run.end)}"
+    if run.end <= run.start:
+        return f"does not end after it starts ({span}). Correct its start or its end."
+    if math.isnan(run.fault_time):
+        if run.magnet or not math.isnan(run.onset):
+            return "has an onset or a magnet but no fault_time. Fill it in, or empty the others."
+    elif not run.start < run.fault_time <= run.end:
+        return (
+            f"has its fault_time, {as_text(run.fault_time)}, outside the run ({span}). "
+            "Correct the times, or empty fault_time if the run was normal."
+        )
+    elif run.onset > run.fault_time:
+        return f"has its onset, {as_text(run.onset)}, after its fault_time. Correct one of them."
+    return ""

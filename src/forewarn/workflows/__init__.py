@@ -1,1 +1,0 @@
-"""The jobs that wire data, models, scores and tracking together."""

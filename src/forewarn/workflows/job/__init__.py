@@ -1,1 +1,0 @@
-"""One training job: its search, its study, and what identifies it."""

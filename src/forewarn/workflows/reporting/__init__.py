@@ -1,1 +1,0 @@
-"""Gathering a study's figures and tables from the tracking store."""

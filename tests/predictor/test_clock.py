@@ -1,0 +1,159 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from forewarn.episodes import Episodes, offsets_of
+from forewarn.errors import ForewarnError
+from forewarn.predictor.chain import Inputs
+from forewarn.predictor.clock import Clock, Clocking
+from forewarn.predictor.features import Heating, Multiscale, Window
+from forewarn.predictor.filters import RunningAverages
+from forewarn.predictor.scaling import Scaling, fit_scaling
+from forewarn.predictor.slices import clock_episodes
+from forewarn.preparation.cadence import cadence
+from forewarn.preparation.flattop import choose_gate
+from forewarn.settings.dataset import Dataset
+
+NAN = np.nan
+
+
+def shot(time, **columns):
+    values = np.array(list(columns.values()), dtype=np.float32).T
+    time = np.array(time, dtype=float)
+    return Episodes(
+        np.array(["1"]), offsets_of([len(time)]), np.array([NAN]), time, values, tuple(columns)
+    )
+
+
+def clock_shots(raw, clocking):
+    return clock_episodes([raw], clocking)
+
+
+def gate_of(column):
+    return choose_gate([column], Dataset())
+
+
+def test_a_tick_takes_the_latest_row_and_fills_gaps_from_ticks_alone():
+    raw = shot([0, 0.5, 1, 1.9, 4.2], a=[1, 99, NAN, 3, 7], b=[NAN, 99, NAN, 5, 5])
+    found = clock_shots(raw, Clocking(1.0, ("a", "b")))
+    np.testing.assert_array_equal(found.values.T, [[1, 1, 3, 3, 3], [NAN, NAN, 5, 5, 5]])
+
+
+def test_the_paper_protocol_interpolates():
+    raw = shot([0, 2, 4], a=[0, NAN, 8], b=[NAN, 2, 4])
+    found = clock_shots(raw, Clocking(1.0, ("a", "b"), interpolate=True))
+    np.testing.assert_array_equal(found.values.T, [[0, 2, 4, 6, 8], [NAN, NAN, 2, 3, 4]])
+
+
+def test_float32_jitter_moves_no_row_off_its_tick():
+    raw = shot(np.float32(0.06 + 0.02 * np.arange(400)), a=np.arange(400))
+    assert cadence(raw) == 0.02
+    np.testing.assert_array_equal(clock_shots(raw, Clocking(0.02, ("a",))).values, raw.values)
+
+
+def test_cadence_is_the_step_that_covers_most_time_not_most_rows():
+    time = np.concatenate([np.arange(50) * 0.02, 1 + np.arange(200) * 0.001])
+    assert cadence(shot(time, a=time)) == 0.02
+
+
+@pytest.mark.parametrize(
+    ("gate", "readings", "armed"),
+    [
+        ("ip_prog", [0, 4e5, 8e5, 8e5, 8.5e5, 4e5, 4e5, 9e4, 9e4], [3, 4, 6]),
+        ("ip_prog", [-2e5, NAN, -6e5, NAN, -6e5, NAN, -6e5, -2e5, NAN], [4, 5, 6]),
+        ("time_domain", [1, 1, 2, NAN, 2, 3, 2, 2, 3], [2, 3, 4, 6, 7]),
+        ("dipprog_dt", [NAN, 1e6, 0, -5e4, -7e4, 0, 1e6, 1e6, 1e6], [2, 3, 5]),
+    ],
+)
+def test_only_flattop_is_armed(gate, readings, armed):
+    raw = shot(range(9), a=range(9), **{gate: readings})
+    assert clock_shots(raw, Clocking(1.0, ("a",), gate_of(gate))).time.tolist() == armed
+
+
+def test_a_row_gap_in_a_ramp_does_not_look_flat():
+    raw = shot([0, 1, 5, 6], a=range(4), ip_prog=[2e5, 3e5, 7e5, 8e5])
+    assert not len(clock_shots(raw, Clocking(1.0, ("a",), gate_of("ip_prog"))).time)
+
+
+def test_signals_follow_the_sign_of_the_current():
+    raw = shot([0, 1], ip=[-5, 5], v_loop=[-1, 1], li=[-2, -2])
+    found = clock_shots(raw, Clocking(1.0, raw.signals, polarity=("ip", "v_loop")))
+    np.testing.assert_array_equal(found.values, [[5, 1, -2], [5, 1, -2]])
+
+
+def test_a_gap_in_a_log_is_not_taken_for_readings():
+    raw = shot([0, 1, 2, 3, 4, 20], a=[1, 1, 1, 1, 1, 2], b=[5, NAN, NAN, NAN, NAN, 6])
+    found = clock_shots(raw, Clocking(1.0, ("a", "b"), longest_ages=(2, 2)))
+    assert found.time.tolist() == [0, 1, 2, 3, 4, 5, 6, 20]
+    np.testing.assert_array_equal(found.column("b"), [5, 5, 5, NAN, NAN, NAN, NAN, 6])
+
+
+def test_a_logs_tick_takes_each_channels_latest_reading_from_whichever_row():
+    raw = shot([0, 0.3, 0.6, 1, 2, 3, 4], a=[1, 2, NAN, NAN, 3, 4, 5], b=[NAN, 7, 8, *[NAN] * 4])
+    found = clock_shots(raw, Clocking(1.0, ("a", "b"), longest_ages=(1, 2), gathers=True))
+    np.testing.assert_array_equal(found.values.T, [[1, 2, 3, 4, 5], [NAN, 8, 8, 8, NAN]])
+
+
+def test_a_month_without_rows_costs_a_log_no_ticks():
+    clock = Clock(Clocking(0.1, ("a",), longest_ages=(3,)))
+    assert len(clock([0, 3e6], np.ones((2, 1), np.float32)).armed) < 10
+
+
+def test_an_absurd_time_is_refused_before_memory_runs_out():
+    with pytest.raises(ForewarnError, match="unit"):
+        clock_shots(shot([0, 1e9], a=[1, 2]), Clocking(0.02, ("a",)))
+
+
+readings = st.sampled_from([NAN, np.inf, -2e5, 2e5, 2.1e5, 5e5])
+rows = st.lists(
+    st.tuples(st.sampled_from([0.25, 0.5, 1, 1, 3.5, 9]), readings, readings), min_size=1
+)
+
+
+@given(rows, st.sampled_from([None, (1, 3)]), st.booleans())
+def test_the_clock_gives_the_same_whole_or_row_by_row(rows, ages, gathers):
+    table = np.array(rows)
+    times, values = table[:, 0].cumsum().tolist(), table[:, 1:].astype(np.float32)
+    clocking = Clocking(1.0, ("ip",), gate_of("ip_prog"), longest_ages=ages, gathers=gathers)
+    whole, clock = Clock(clocking)(times, values), Clock(clocking)
+    parts = [it for row, time in enumerate(times) if (it := clock([time], values[row : row + 1]))]
+    assert [armed for part in parts for armed in part.armed] == whole.armed
+    np.testing.assert_array_equal(np.concatenate([part.values for part in parts]), whole.values)
+
+
+@given(
+    st.integers(0, 99),
+    st.integers(1, 80),
+    st.sampled_from([Window(), Multiscale((1, 4, 30)), Heating(2, (3, 9))]),
+)
+def test_features_are_the_same_whole_or_tick_by_tick(seed, ticks, features):
+    values = np.random.default_rng(seed).normal(size=(ticks, 3)).astype(np.float32)
+    values[: seed % 5, 0] = NAN
+    memory = features.start(3, 1.0)
+    single = np.concatenate([features.step(memory, row[None]) for row in values])
+    np.testing.assert_allclose(
+        single, features.step(features.start(3, 1.0), values), rtol=1e-6, atol=1e-6
+    )
+
+
+def test_history_starts_afresh_at_each_arming():
+    slices = shot([0, 1, 5, 6], a=[1, 2, NAN, 4])
+    scaling = Scaling(np.zeros(1), np.ones(1))
+    (found,) = Inputs(Clocking(1.0, ("a",)), scaling, Window(3)).vectors(slices)
+    np.testing.assert_array_equal(found, [[0, 0, 1], [0, 1, 2], [0, 0, 0], [0, 0, 4]])
+
+
+def test_running_averages_are_weighted_means_of_what_was_seen():
+    values = np.random.default_rng(0).normal(size=(100, 1))
+    values[[0, 40]] = NAN
+    weights = np.exp(-np.arange(100)[::-1] / 7) * ~np.isnan(values[:, 0])
+    expected = np.average(np.nan_to_num(values[:, 0]), weights=weights)
+    assert RunningAverages((7.0,))(values)[0, -1, 0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("method", ["standard", "robust"])
+def test_scaling_copes_with_densities_constants_and_empty_columns(method):
+    values = np.array([[1e20, 7, NAN], [3e20, 7, NAN], [NAN, 7, NAN]], dtype=np.float32)
+    scaled = fit_scaling(values, method)(values)
+    np.testing.assert_allclose(scaled[:2, :2], [[-1, 0], [1, 0]], atol=1e-6)
