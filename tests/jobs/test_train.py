@@ -123,8 +123,8 @@ def test_only_a_simulators_own_files_are_simulated_and_each_seed_has_its_own(emp
 
 def test_validation_picks_a_hold_time_that_rides_out_spikes(workspace):
     table = precursor_shots(shots=200)
-    spikes = table.time_until_disrupt.isna() & (table.time.round(3) == 0.3)
-    table.loc[spikes, list("abcd")] = 100 * np.random.default_rng(0).normal(size=(spikes.sum(), 4))
+    spikes = table.time_until_disrupt.isna() & table.time.round(3).isin([0.3, 0.32])
+    table.loc[spikes, list("abcd")] = [100, -100, -100, 100]  # for one tick, it is not believed
     table["a"] -= table.c.where(table.time_until_disrupt < 0.2, 0)
     table.to_parquet("shots.parquet")
     settings = (

@@ -150,7 +150,7 @@ def test_every_searched_key_changes_the_result(model):
     values = model.values | quick
     before = risk(values)
     for key, span in model.fitter.config.model.search.items():
-        ends = span.choices or [span.high, 0.02 if span.low == "tick" else float(span.low)]
+        ends = span.choices or [span.high, span.low]
         other = type(values[key])(next(end for end in ends if end != values[key]))
         assert not np.array_equal(risk(values | {key: other}), before), key
 

@@ -26,7 +26,7 @@ outside = pytest.mark.filterwarnings("ignore")
 
 def examples(x, duration, event, weight=None):
     weight = np.ones(len(x)) if weight is None else weight
-    return Examples(np.float32(x), np.float64(duration), event > 0, weight, np.arange(len(x)))
+    return Examples(np.float32(x), np.float64(duration), event > 0, weight, np.arange(len(x)), None)
 
 
 def tied_lifetimes(rows=1500):
@@ -46,7 +46,7 @@ def test_cph_agrees_with_lifelines_on_tied_times(weighted):
         data = examples(data.x, data.duration, data.event, np.where(data.event, 1.0, 3.0))
     frame = pd.DataFrame(data.x).assign(t=data.duration, e=data.event, w=data.weight)
     reference = lifelines.CoxPHFitter().fit(frame, "t", "e", weights_col="w")
-    task = Task(data, data, (), 0.1, 2.0, 0)
+    task = Task(data, data, (), 0.1, 2.0, 0, None, None, None)
     np.testing.assert_allclose(cph.fit_coefficients(task, 0.0), reference.params_, atol=2e-4)
 
     fit, times = cph.Cph(penalty=0, horizon=0.5).fit(task), np.array([0.1, 0.5, 1.0])
@@ -94,7 +94,7 @@ def test_concordance_on_support_reaches_auton_survivals(family, reference):
         train, validation, test = map(
             data.take, np.split(order, [len(x) * 7 // 10, len(x) * 8 // 10])
         )
-        task = Task(train, validation, (), 1.0, 2000.0, seed)
+        task = Task(train, validation, (), 1.0, 2000.0, seed, None, None, None)
         if family:
             mixture = {"components": 3, "temperature": 1.0, "lower_bound": False, "discount": 1.0}
             fit = dsm.Dsm(family=family, **mixture, **settings).fit(task)

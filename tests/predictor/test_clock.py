@@ -9,7 +9,7 @@ from forewarn.predictor.chain import Inputs
 from forewarn.predictor.clock import Clock, Clocking
 from forewarn.predictor.features import Heating, Multiscale, Window
 from forewarn.predictor.filters import RunningAverages
-from forewarn.predictor.scaling import Scaling, fit_scaling
+from forewarn.predictor.scaling import Scaling
 from forewarn.predictor.slices import clock_episodes
 from forewarn.preparation.cadence import cadence
 from forewarn.preparation.flattop import choose_gate
@@ -150,10 +150,3 @@ def test_running_averages_are_weighted_means_of_what_was_seen():
     weights = np.exp(-np.arange(100)[::-1] / 7) * ~np.isnan(values[:, 0])
     expected = np.average(np.nan_to_num(values[:, 0]), weights=weights)
     assert RunningAverages((7.0,))(values)[0, -1, 0] == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("method", ["standard", "robust"])
-def test_scaling_copes_with_densities_constants_and_empty_columns(method):
-    values = np.array([[1e20, 7, NAN], [3e20, 7, NAN], [NAN, 7, NAN]], dtype=np.float32)
-    scaled = fit_scaling(values, method)(values)
-    np.testing.assert_allclose(scaled[:2, :2], [[-1, 0], [1, 0]], atol=1e-6)

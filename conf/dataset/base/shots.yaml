@@ -8,9 +8,10 @@ flattop_slope: 60.0e+3  # A/s: its steepest slope, and the largest dipprog_dt
 shortest: null  # s of flattop that a shot needs; by default 0.15, or less where shots are that short
 polarity: [ip, ip_error, v_loop]  # these change sign where the first is negative
 
-warning_times: [10ms, 50ms, 100ms]
-horizon: 0.1  # s: the models' untuned horizon and class time
-longest_horizon: 0.4  # s: how far those are searched
-longest_fit_window: 0.3
-rmst_limit: 1.0
-rmst_window: 1.5
+# Time scales, in s. Those that are not set follow the training shots' length and tick.
+warning_times: []  # [10ms, 50ms, 100ms], unless shots are too short for them
+horizon: null  # the models' untuned horizon and class time; 0.1 for shots of a second or more
+longest_horizon: null  # how far those are searched; 0.4
+longest_fit_window: null  # 0.3
+rmst_limit: null  # how far ahead survival is modelled; 1.0
+rmst_window: null  # the end of a shot over which the RMST error is summed; 1.5

@@ -29,6 +29,7 @@ from forewarn.tables import text_table
 from forewarn.workspace import own_folder, server_uri, whole_or_nothing
 
 Outcome = dict[str, Any]
+TRIVIAL = {"baseline": "  baseline: one signal", "chance": "  chance: random risks"}
 
 
 def main() -> None:
@@ -83,21 +84,26 @@ def run_job(composed: DictConfig, folder: Path) -> None:
             from forewarn.jobs.train import train
 
             job, result = train(config)
-        scores = {k[4:]: v for k, v in job.metrics.items() if k.startswith("val/")}
         outcome |= {
             "status": "finished" if result else "already done",
             "version": f"{job.dataset}/{job.version}",
             "simulated": job.tags["simulated"] == "True",
             "notes": job.tags.get("forewarn.notes", ""),
-            "scores": {
-                k: v for k, v in scores.items() if k.startswith(("auroc", "auwtc", "rmst_e"))
-            },
+            "scores": _headlines(job.metrics, "val/"),
+            "baseline": _headlines(job.metrics, "baseline/val/"),
+            "chance": _headlines(job.metrics, "chance/val/"),
         }
     except Exception as error:
         if (message := describe(error)) is None:
             traceback.print_exc()
         outcome |= {"status": "failed", "error": message or repr(error)}
     _record(outcome, file)
+
+
+def _headlines(metrics: dict[str, float], prefix: str) -> dict[str, float]:
+    own = {name.removeprefix(prefix): it for name, it in metrics.items() if name.startswith(prefix)}
+    names = (name for name in own if name.startswith(("auroc", "auwtc", "rmst_e")))
+    return {name: own[name] for name in sorted(names, key=lambda it: (it[:5], len(it), it))}
 
 
 def _record(outcome: Outcome, file: Path) -> None:
@@ -134,14 +140,17 @@ def _summarise(outcomes: list[Outcome], stopped: BaseException | None) -> None:
         return " ".join(own) or "-"
 
     if any("scores" in outcome for outcome in outcomes):
-        rows = [
-            {"job": name(outcome["job"])}
-            | {key: outcome.get(key) for key in ("status", "version")}
-            | dict(
-                sorted(outcome.get("scores", {}).items(), key=lambda item: _column_order(item[0]))
-            )
-            for outcome in outcomes
-        ]
+        rows = []
+        for outcome, following in zip(outcomes, [*outcomes[1:], {}], strict=True):
+            described = {key: outcome.get(key) for key in ("status", "version")}
+            rows.append({"job": name(outcome["job"]), **described, **outcome.get("scores", {})})
+            # Jobs in a row that share their shots and objective share these too.
+            if any(outcome.get(key) != following.get(key) for key in TRIVIAL):
+                rows += [
+                    {"job": text, **outcome[key]}
+                    for key, text in TRIVIAL.items()
+                    if outcome.get(key)
+                ]
         simulated = any(outcome.get("simulated") for outcome in outcomes)
         print(f"\nValidation scores{' (simulated data)' * simulated}\n{text_table(rows)}")
         for outcome in outcomes:
@@ -161,7 +170,3 @@ def _summarise(outcomes: list[Outcome], stopped: BaseException | None) -> None:
         raise ForewarnError(describe(stopped) or f"The sweep stopped: {stopped!r}") from stopped
     if any("scores" not in outcome for outcome in outcomes):
         sys.exit(1)
-
-
-def _column_order(score: str) -> tuple[str, int, str]:
-    return score[:5], len(score), score

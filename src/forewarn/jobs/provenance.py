@@ -41,7 +41,7 @@ def keys(config: Config, origin: Origin) -> tuple[str, str]:
         "metric": asdict(objective_of(config)),
     }
     tune, alarm = settings.pop("tune"), settings.pop("alarm")
-    del settings["metrics_file"]
+    del settings["metrics_file"], settings["usual_times"]
     code = (source_fingerprint(), _code_of(config.model.target))
     study = fingerprint(settings, alarm["holds"], tune["trials"] > 0, code)
     return study, fingerprint(study, tune["trials"], alarm)

@@ -125,6 +125,8 @@ def _log_result(run: RunLog, result: Result, job_key: str) -> None:
     with tempfile.TemporaryDirectory(dir=own_folder("scratch")) as scratch:
         artifacts = Path(scratch, "artifacts")
         _write_evidence(result, artifacts)
+        if result.baseline:
+            save_predictor(result.baseline, artifacts / "baseline")
         save_predictor(replace(result, about=about), Path(scratch, "predictor"))
         registry.package_model(Path(scratch, "predictor"), artifacts)
         run.log_folder(artifacts)

@@ -46,12 +46,19 @@ def objective_of(config: Config) -> Objective:
 def scoring_of(config: Config) -> Scoring:
     """The dataset's warning times, and the job's own if it is another."""
     dataset, objective = config.dataset, objective_of(config)
-    times = set(map(parse_duration, dataset.warning_times))
+    times = set(map(parse_duration, dataset.warning_times or Scoring.warning_times))
     times |= {objective.warning_time} if objective.kind == "auroc" else set()
     return Scoring(
         config.protocol,
         tuple(sorted(times)),
         config.fpr_cutoff,
-        dataset.rmst_limit,
-        dataset.rmst_window,
+        dataset.scales.rmst_limit,
+        dataset.scales.rmst_window,
+        parse_duration(config.alarm.required_warning),
+        tuple(sorted({*Scoring.rates, config.alarm.false_positive_rate or Scoring.rates[0]})),
     )
+
+
+def required_warning(config: Config) -> float:
+    """The metric's warning time, or else the requirement's."""
+    return objective_of(config).warning_time or parse_duration(config.alarm.required_warning)

@@ -11,6 +11,7 @@ from forewarn.durations import duration_text, parse_duration
 from forewarn.episodes import Episodes
 from forewarn.errors import FitError, ForewarnError
 from forewarn.learning.evaluate import finite, objective_of, scoring_of
+from forewarn.learning.scaling import fit_scaling
 from forewarn.learning.search import Values, first_draw, readout_grid
 from forewarn.models.catalogue import Family, family_of
 from forewarn.models.sampling import gather_examples, sample_rows
@@ -18,7 +19,6 @@ from forewarn.models.task import Examples, Fit, Task
 from forewarn.predictor.chain import Chain, Inputs
 from forewarn.predictor.clock import Clocking
 from forewarn.predictor.runtime import OnnxNetwork
-from forewarn.predictor.scaling import fit_scaling
 from forewarn.scoring.records import Records, record_highs
 from forewarn.scoring.rmst import rmst_errors, scored_rows
 from forewarn.scoring.scores import scores
@@ -48,7 +48,7 @@ class Fitter:
     def check(self) -> None:
         """Refuse what no trial could mend."""
         config, validation, unit = self.config, self.validation, self.config.dataset.unit
-        first_draw(config.model.search, self.values, self.clocking.tick)
+        first_draw(config.model.search, self.values)
         if config.metric.kind == "rmst" and not self.family.kind.gives_survival:
             raise ForewarnError(
                 f"model={config.model.name} has no survival function, so no RMST. "
@@ -83,10 +83,12 @@ class Fitter:
 
     @cached_property
     def inputs(self) -> Inputs:
-        settings, limit = self.config.model, self.config.dataset.rmst_limit
+        settings, limit = self.config.model, self.config.dataset.scales.rmst_limit
         return Inputs(
             self.clocking,
-            fit_scaling(self._learnt(self.train).values, settings.scaling),
+            fit_scaling(
+                self._learnt(self.train), settings.scaling, self.config.protocol.safeguards
+            ),
             self.family.kind.make_features(settings.features, self.clocking, limit),
         )
 
@@ -95,10 +97,13 @@ class Fitter:
         config = self.config
         train = self._examples(self.train, config.model.slices)
         validation = self._examples(self.validation, config.model.slices // 3)
-        limit = config.dataset.rmst_limit
-        return Task(
-            train, validation, self.clocking.signals, self.clocking.tick, limit, config.seed
+        signals, tick, limit = (
+            self.clocking.signals,
+            self.clocking.tick,
+            config.dataset.scales.rmst_limit,
         )
+        goal = (objective_of(config), scoring_of(config))
+        return Task(train, validation, signals, tick, limit, config.seed, self.inputs, *goal)
 
     def fit(self, values: Values, report: Callable[[float, float], None] | None = None) -> Fit:
         """With `values` in place of the configured ones."""
@@ -149,7 +154,7 @@ class Fitter:
         raw = fitted.raw(slices)
         if fitted.readout.gives_survival:  # it would clip an infinity into a plausible risk
             finite(raw)
-        grid = readout_grid(config.model.search, tick) if self.trials else [{}]
+        grid = readout_grid(config.model.search) if self.trials else [{}]
         if odd := [key for key in grid[0] if not hasattr(fitted.readout, key)]:
             raise ForewarnError(f"model.search.{odd[0]} cannot have a grid: it needs a new fit.")
         scored = scored_rows(slices, scoring)
@@ -183,5 +188,7 @@ class Fitter:
         slices, config = self._learnt(slices), self.config
         if config.model.backend == "auton":
             budget = len(slices.time)
-        rows, weight = sample_rows(slices, budget, config.dataset.longest_horizon, config.seed)
+        rows, weight = sample_rows(
+            slices, budget, config.dataset.scales.longest_horizon, config.seed
+        )
         return gather_examples(slices, rows, weight, self.inputs)

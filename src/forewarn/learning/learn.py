@@ -12,6 +12,7 @@ from forewarn.episodes import Episodes
 from forewarn.errors import listed
 from forewarn.learning.assessment.assess import assess
 from forewarn.learning.assessment.findings import Findings
+from forewarn.learning.baseline import assess_baseline, baseline_notes
 from forewarn.learning.evaluate import objective_of
 from forewarn.learning.fitting import Fitter
 from forewarn.learning.result import Result
@@ -20,7 +21,9 @@ from forewarn.plots.diagnostics import loss_curves
 from forewarn.plots.style import Figures
 from forewarn.preparation import summary
 from forewarn.preparation.prepared import Origin, Prepared
+from forewarn.preparation.scales import time_scales
 from forewarn.settings.config import Config
+from forewarn.settings.following import with_scales
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +54,9 @@ def problem_of(prepared: Prepared, config: Config, origin: Origin) -> Problem:
     for line in (*summary.caveats(report), *summary.leak_warnings(report)):
         log.warning("%s", line)
     parts = prepared.split(config)
+    config = with_scales(
+        config, time_scales(parts["train"], prepared.clocking.tick), prepared.clocking.tick
+    )
     fitter = Fitter(config, prepared.clocking, parts["train"], parts["val"])
     fitter.check()
     return Problem(fitter, parts["test"], report)
@@ -69,7 +75,10 @@ def conclude(problem: Problem, study: Study) -> Result:
     findings = Findings(Figures(summary.caption(report)), notes=summary.leak_warnings(report))
     if len(muted := np.array(chain.clocking.signals)[chain.scaling.muted]):
         findings.notes.append(f"Empty or constant in training, so unused: {listed(muted)}.")
+    baseline = assess_baseline(problem.fitter, problem.test, findings)
     policy, point = assess(chain, problem.parts, config, findings)
+    if baseline:
+        findings.notes += baseline_notes(baseline, findings.metrics, config)
     if kept.outcome and kept.outcome.losses["val"]:
         findings.plot("loss", loss_curves, kept.outcome.losses)
     findings.json("data/report.json", report)
@@ -81,10 +90,10 @@ def conclude(problem: Problem, study: Study) -> Result:
         "model": config.model.name,
         "metric": objective_of(config).name,
         "protocol": config.protocol.name,
-        "rmst_limit": config.dataset.rmst_limit,
+        "rmst_limit": config.dataset.scales.rmst_limit,
         "forewarn": version("forewarn"),
         "operating_point": point,
         "scores": {name: float(it) for name, it in findings.metrics.items() if math.isfinite(it)},
     }
     evidence = (findings.records, findings.figures, findings.documents, findings.notes)
-    return Result(chain, policy, about, *evidence, report, problem.split, kept)
+    return Result(chain, policy, about, *evidence, report, problem.split, kept, baseline)

@@ -17,13 +17,14 @@ SHOWN_FIGURES = ("roc", "wtc", "importance")
 class Result(Predictor):
     """A predictor, with the evidence behind its scores."""
 
-    records: dict[str, Records]  # of the validation and the test shots
+    records: dict[str, Records]  # of the validation and the test shots, and the baseline's
     figures: Figures
     documents: dict[str, str]  # CSV, JSON and text, under the names that a run logs
     notes: list[str]  # what anyone who reads the scores should know
     report: dict[str, Any]  # what `inspect` gives
     split: dict[str, list[str]]  # the ids in each part
     trial: Finished  # the one that was kept
+    baseline: Predictor | None  # the best single signal; a detector on logs has none
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.notes])

@@ -14,7 +14,7 @@ Values = dict[str, Any]
 Search = Mapping[str, Range]
 
 
-def suggest(trial: Trial, search: Search, values: Values, tick: float) -> Values:
+def suggest(trial: Trial, search: Search, values: Values) -> Values:
     """New values for the keys whose change needs a new fit."""
     values = dict(values)
     for name, span in search.items():
@@ -23,7 +23,7 @@ def suggest(trial: Trial, search: Search, values: Values, tick: float) -> Values
         if span.choices:  # by their places, since Optuna takes no lists or mappings
             values[name] = span.choices[trial.suggest_categorical(name, range(len(span.choices)))]
             continue
-        low, high = _bounds(name, span, tick)
+        low, high = _bounds(name, span)
         if not isinstance(values.get(name), float) and low % 1 == high % 1 == 0:
             values[name] = trial.suggest_int(name, int(low), int(high), log=span.log)
         else:
@@ -31,7 +31,7 @@ def suggest(trial: Trial, search: Search, values: Values, tick: float) -> Values
     return values
 
 
-def first_draw(search: Search, values: Values, tick: float) -> Values:
+def first_draw(search: Search, values: Values) -> Values:
     """The draws that give the configured values, for those that lie within their ranges."""
     draws: Values = {}
     for name, span in search.items():
@@ -40,28 +40,26 @@ def first_draw(search: Search, values: Values, tick: float) -> Values:
             if name in values and value in span.choices:
                 draws[name] = span.choices.index(value)
         else:
-            low, high = _bounds(name, span, tick)
+            low, high = _bounds(name, span)
             if isinstance(value, int | float) and low <= value <= high:
                 draws[name] = value
     return {name: draw for name, draw in draws.items() if not search[name].grid}
 
 
-def readout_grid(search: Search, tick: float) -> list[Values]:
+def readout_grid(search: Search) -> list[Values]:
     """Every combination of the keys that need no new fit."""
     axes = {
         name: span.choices
-        or np.unique(np.geomspace(*_bounds(name, span, tick), span.grid).round(9)).tolist()
+        or np.unique(np.geomspace(*_bounds(name, span), span.grid).round(9)).tolist()
         for name, span in search.items()
         if span.grid
     }
     return [dict(zip(axes, point, strict=True)) for point in product(*axes.values())]
 
 
-def _bounds(name: str, span: Range, tick: float) -> tuple[float, float]:
+def _bounds(name: str, span: Range) -> tuple[float, float]:
     low, high = span.low, span.high
-    if low == "tick" and high is not None:
-        return tick, max(high, tick)
-    if low is None or low == "tick" or high is None or low > high:
+    if not (isinstance(low, int | float) and isinstance(high, int | float) and low <= high):
         raise ForewarnError(f"model.search.{name} needs choices, or low ≤ high.")
     if low <= 0 and (span.log or span.grid):
         raise ForewarnError(f"model.search.{name} is logarithmic, so its low must be above 0.")

@@ -107,7 +107,7 @@ class Study:
         seed = (fitter.config.seed * 100_003 + slot) % 2**32
         self.study.sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS)
         if not slot:
-            draws = first_draw(fitter.config.model.search, fitter.values, fitter.clocking.tick)
+            draws = first_draw(fitter.config.model.search, fitter.values)
             with warnings.catch_warnings(action="ignore"):  # that it is experimental
                 self.study.sampler = optuna.samplers.PartialFixedSampler(draws, self.study.sampler)
         trial = self.study.ask()
@@ -125,7 +125,7 @@ class Study:
 
         slot, fitter, values = trial.user_attrs["slot"], self.fitter, self.fitter.values
         if self.searches:
-            values = suggest(trial, fitter.config.model.search, values, fitter.clocking.tick)
+            values = suggest(trial, fitter.config.model.search, values)
         note("values", values)
         _ = fitter.task  # shared by all trials, so no part of one fit's time or of its failure
         try:

@@ -1,7 +1,5 @@
 """Weighted subsampling. Neighbouring slices are near copies, so a fit needs few of them."""
 
-from functools import partial
-
 import numpy as np
 
 from forewarn.arrays import Floats, Ints
@@ -45,5 +43,4 @@ def gather_examples(slices: Episodes, rows: Ints, weight: Floats, inputs: Inputs
     # Rounding restores the ties that float32 jitter breaks, and the floor keeps ln t finite.
     thousandths = np.maximum(np.rint(slices.time_to_end[rows] / tick * 1000), 100)
     shot = slices.shot_of_row[rows]
-    duration, series = thousandths * tick / 1000, partial(inputs.series, slices)
-    return Examples(x, duration, slices.disruptive[shot], weight, shot, series)
+    return Examples(x, thousandths * tick / 1000, slices.disruptive[shot], weight, shot, slices)

@@ -7,6 +7,7 @@ ripple counts as one more reading.
 """
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
@@ -17,7 +18,7 @@ from forewarn import magnets
 from forewarn.arrays import Floats, Ints
 from forewarn.models.export import graph, nodes_of
 from forewarn.models.model import Model
-from forewarn.models.task import Examples, Fit, Task
+from forewarn.models.task import Fit, Task
 from forewarn.predictor.anomaly import Residuals, start_symptoms, symptoms
 from forewarn.predictor.clock import Clocking
 from forewarn.predictor.features import Features, Heating
@@ -63,13 +64,13 @@ class Supply(Model):
         drives = owner[:, None] + heated[:, None] * averages
         water = np.median(_centred(readings[:, heated]), axis=1) if heated.sum() > 2 else 0 * runs
         responses = _fit_responses(x, readings - np.outer(water, heated), drives, families, runs)
-        noise = _noise(task.train, columns)
+        noise = _noise(task, columns)
         residual = np.nan_to_num(readings - _predicted(responses, x)) / noise * ~ripples
         patterns = _patterns(residual, runs, round(self.patterns * (~ripples).sum()), task.seed)
 
         network = OnnxNetwork(_graph(responses, noise, patterns, self, len(place), x.shape[1]))
         constants = tuple(max(it / task.tick, 1.0) for it in (self.quick, self.slow, BASELINE))
-        allowances = _allowances(network, task.validation, constants, families)
+        allowances = _allowances(network, task, constants, families)
         allowances[:, ripples] *= RIPPLE_ALLOWANCE
         members = [np.resize(np.flatnonzero(owner == index), 3) for index in range(len(place))]
         readout = Residuals(tuple(place), np.array(members), constants, allowances)
@@ -94,10 +95,10 @@ def _mean(values: Floats) -> Floats:
     return (np.nansum(values, axis=0, dtype=np.float64) / seen).astype(np.float32)
 
 
-def _noise(examples: Examples, readings: slice) -> Floats:
+def _noise(task: Task, readings: slice) -> Floats:
     """From the change between ticks, less the largest changes, which are real."""
     changes: list[Floats] = []
-    for batch in (batch for stretch in examples.series() for batch in stretch):
+    for batch in chain.from_iterable(task.inputs.series(task.train.slices)):
         changes.append(np.diff(batch[:, readings], axis=0))
         if sum(map(len, changes)) >= NOISE_TICKS:
             break
@@ -155,11 +156,11 @@ def _patterns(residual: Floats, runs: Ints, count: int, seed: int) -> Floats:
 
 
 def _allowances(
-    network: OnnxNetwork, examples: Examples, constants: tuple[float, ...], families: Ints
+    network: OnnxNetwork, task: Task, constants: tuple[float, ...], families: Ints
 ) -> Floats:
     """Each symptom's usual size in each family, on runs that the fit has not seen."""
     squares, counts = np.zeros((2, 4, len(families)))
-    for stretch in examples.series():
+    for stretch in task.inputs.series(task.validation.slices):
         memory = start_symptoms(constants, 2 * len(families))
         for batch in stretch:
             sizes = symptoms(memory, network(batch))[0][:, ::3]

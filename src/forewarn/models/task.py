@@ -1,12 +1,15 @@
 """What a model is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from forewarn.arrays import Bools, Floats, Ints
+from forewarn.episodes import Episodes
 from forewarn.errors import FitError
-from forewarn.predictor.chain import Network
+from forewarn.predictor.chain import Inputs, Network
 from forewarn.predictor.readout import Readout
+from forewarn.scoring.objective import Objective
+from forewarn.scoring.scores import Scoring
 
 
 @dataclass(frozen=True)
@@ -18,16 +21,14 @@ class Examples:
     event: Bools
     weight: Floats
     shot: Ints
-    # A sample is no time series. This gives the features of every tick: for each unbroken stretch,
-    # its consecutive batches.
-    series: Callable[[], Iterable[Iterable[Floats]]] = tuple
+    slices: Episodes  # all that it was drawn from: a sample is no time series
 
     def __len__(self) -> int:
         return len(self.x)
 
     def take(self, rows: Ints | Bools) -> "Examples":
-        columns = (self.x, self.duration, self.event, self.weight, self.shot)
-        return Examples(*(column[rows] for column in columns))  # type: ignore[arg-type]
+        names = ("x", "duration", "event", "weight", "shot")
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
     def within(self, time: float) -> Bools:
         """Whether a disruption comes within `time`."""
@@ -52,6 +53,9 @@ class Task:
     tick: float
     limit: float  # s: how far survival is modelled
     seed: int
+    inputs: Inputs  # makes the features of any slices
+    objective: Objective  # what the job is tuned for
+    scoring: Scoring
     # Hears each epoch's training and validation loss, and may raise to end a hopeless fit.
     report: Callable[[float, float], None] = lambda train, validation: None
 

@@ -20,10 +20,25 @@ from forewarn.tables import number
 BANDS = "Bands: bootstrap quartiles"
 
 
-def roc_curves(records: Records, scoring: Scoring) -> Figure:
-    figure, (axes,) = panels()
-    named = {f"{duration_text(time)} of warning": (records, time) for time in scoring.warning_times}
-    draw_roc(axes, named, scoring.protocol)
+def roc_curves(
+    records: Records,
+    scoring: Scoring,
+    baseline: Records | None = None,
+    chance: Mapping[float, float | None] | None = None,
+) -> Figure:
+    """A panel for each warning time. `chance` is the AUROC of random risks at each."""
+    times = scoring.warning_times
+    figure, row = panels(1, len(times), (3.5 * len(times) + 0.5, 3.8), sharey=True)
+    for axes, time in zip(row, times, strict=True):
+        if (area := (chance or {}).get(time)) is not None:
+            rates = np.linspace(0, 1, 101)
+            # The curve of peaks of independent draws, where each class has one length.
+            caught = 1 - (1 - rates) ** (area / max(1 - area, 1e-9))
+            axes.plot(rates, caught, "--", color="grey", lw=1, label=f"chance: AUROC {area:.3f}")
+        named = {"model": records} | ({"baseline": baseline} if baseline else {})
+        draw_roc(axes, {name: (it, time) for name, it in named.items()}, scoring.protocol)
+        axes.set_title(f"{duration_text(time)} of warning")
+        axes.label_outer()
     return figure
 
 

@@ -46,32 +46,37 @@ class Inputs:
 
     def series(self, slices: Episodes) -> Iterator[Iterator[Floats]]:
         """For each armed stretch, the feature vectors of all its ticks, a batch at a time."""
-        width, tick = slices.values.shape[1], self.clocking.tick
-        longest = max(256, BATCH_VALUES // (10 * width))
-
-        def batches(first: int, stop: int) -> Iterator[Floats]:
-            memory = self.features.start(width, tick)
-            for start in range(first, stop, longest):
-                scaled = self.scaling(slices.values[start : min(start + longest, stop)])
-                yield self.features.step(memory, scaled)
-
-        return (batches(*ends) for ends in pairwise(armed_stretches(slices, tick).tolist()))
+        return (self._batches(slices.values[first:stop]) for first, stop in self._stretches(slices))
 
     def vectors(self, slices: Episodes, rows: Ints | None = None) -> Iterator[Floats]:
         """The feature vectors of all slices, or of the rising `rows`, a few thousand at a time."""
         waiting: list[Floats] = []
-        size = end = 0
-        for vectors in (batch for stretch in self.series(slices) for batch in stretch):
-            start, end = end, end + len(vectors)
-            if rows is not None:
-                vectors = vectors[rows[rows.searchsorted(start) : rows.searchsorted(end)] - start]
-            waiting.append(vectors)
-            size += vectors.size
-            if size >= BATCH_VALUES:
-                yield np.concatenate(waiting)
-                waiting, size = [], 0
+        size = 0
+        for end, stop in self._stretches(slices):
+            if rows is not None and rows.searchsorted(end) == rows.searchsorted(stop):
+                continue
+            for vectors in self._batches(slices.values[end:stop]):
+                start, end = end, end + len(vectors)
+                if rows is not None:
+                    vectors = vectors[rows[slice(*rows.searchsorted((start, end)))] - start]
+                waiting.append(vectors)
+                size += vectors.size
+                if size >= BATCH_VALUES:
+                    yield np.concatenate(waiting)
+                    waiting, size = [], 0
         if size:
             yield np.concatenate(waiting)
+
+    def _batches(self, stretch: Floats) -> Iterator[Floats]:
+        width, tick = stretch.shape[1], self.clocking.tick
+        of_scaling, of_features = self.scaling.start(width, tick), self.features.start(width, tick)
+        longest = max(256, BATCH_VALUES // (10 * width))
+        for start in range(0, len(stretch), longest):
+            scaled = self.scaling.step(of_scaling, stretch[start : start + longest])
+            yield self.features.step(of_features, scaled)
+
+    def _stretches(self, slices: Episodes) -> Iterator[tuple[int, int]]:
+        return pairwise(armed_stretches(slices, self.clocking.tick).tolist())
 
 
 @dataclass(frozen=True)
@@ -109,7 +114,7 @@ class Chain(Inputs):
 
     def _by_stretch(self, stage: Stage, rows: Floats, slices: Episodes) -> Floats:
         parts, tick = [], self.clocking.tick
-        for first, stop in pairwise(armed_stretches(slices, tick).tolist()):
+        for first, stop in self._stretches(slices):
             memory = stage.start(rows[0].size, tick)
             for start in range(first, stop, BATCH):
                 parts.append(stage.step(memory, rows[start : min(start + BATCH, stop)]))

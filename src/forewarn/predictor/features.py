@@ -67,6 +67,20 @@ class Multiscale:
         steps = np.rint(self._mixing @ levels.transpose(1, 0, 2)).astype(np.float32)
         return zero_where_unseen(steps.reshape(ticks, -1) * self.resolution)
 
+    @property
+    def levels(self) -> Floats:
+        """Levels × blocks: the sums of blocks that give x, and each average but the slowest."""
+        count = len(self.time_constants)
+        sums = np.zeros((count, 2 * count + 2), np.float32)
+        sums[:, 1] = sums[range(count), range(2, 2 + count)] = 1
+        return sums
+
+    @property
+    def quick_blocks(self) -> list[int]:
+        """a₁ and the trends: those that do not depend on the slowest average."""
+        count = len(self.time_constants)
+        return [0, *range(2 + count, 1 + 2 * count)]
+
     @cached_property
     def _mixing(self) -> Floats:
         """From x, its averages and its noise to the features, in steps of the resolution."""

@@ -11,6 +11,11 @@ LEAST_WEIGHT = 1e-300
 _ALL_SEEN = np.ones((BLOCK, 1))
 
 
+def median_of(latest: Floats, old: Floats, older: Floats) -> Floats:
+    """NaN where any of the three is."""
+    return np.minimum(np.maximum(latest, np.minimum(older, old)), np.maximum(older, old))
+
+
 class Despike:
     """The median of the latest three values, or the latest itself while one of them is missing."""
 
@@ -20,8 +25,7 @@ class Despike:
     def __call__(self, values: Floats) -> Floats:
         rows = np.concatenate((self.history, values))
         self.history = rows[-2:]
-        older, old = rows[:-2], rows[1:-1]
-        median = np.minimum(np.maximum(values, np.minimum(older, old)), np.maximum(older, old))
+        median = median_of(values, rows[1:-1], rows[:-2])
         np.copyto(median, values, where=np.isnan(median))
         return median
 

@@ -17,8 +17,17 @@ from forewarn.tables import Row, html_table, html_text, text_table
 if TYPE_CHECKING:
     import pandas as pd
 
-PARTS = {"val": "validation", "test": "test", "chance": "chance"}
-HEADLINES = ("auroc_", "auwtc_", "rmst_error_", "fpr", "tpr_", "runs_detected", "fault_runs")
+PARTS = {"val": "validation", "test": "test", "baseline": "baseline", "chance": "chance"}
+HEADLINES = (
+    "auroc_",
+    "auwtc_",
+    "rmst_error_",
+    "caught_",
+    "fpr",
+    "tpr_",
+    "runs_detected",
+    "fault_runs",
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,4 +1,4 @@
-"""Putting signals on one scale, by statistics of the training slices."""
+"""Putting signals on one scale, and bounding what a single reading can do."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from forewarn.arrays import Bools, Floats
+from forewarn.predictor.filters import median_of
+from forewarn.predictor.stage import Memory
 
 # The scale of a signal that training could learn nothing from. It then always reads as 0, where its
 # real values would meet untrained weights.
@@ -14,13 +16,39 @@ MUTED = 1e38
 
 @dataclass(frozen=True)
 class Scaling:
+    """x = (signal − center) / scale, and then knee · asinh(x / knee) if there is a knee.
+
+    That is x itself in the bulk and a logarithm in the tails, so a precursor that spans decades
+    still rises all the way.
+    """
+
     center: Floats
     scale: Floats
-    farthest: float = 1e6  # scaled values are cut off here, so that none overflows
+    farthest: float = 1e6  # x is cut off here, so that nothing overflows
+    knee: float | None = None
+    # A value that leaps farther than this from the two before it waits a tick to be confirmed.
+    # Until then the nearer of those two stands in for it.
+    largest_leap: tuple[float, ...] | None = None
 
     def __call__(self, values: Floats) -> Floats:
-        low, high, center, scale = self._in_float32
-        return (np.minimum(np.maximum(values, low), high) - center) / scale
+        """Each reading by itself, with no regard for leaps."""
+        low, high, center, unit = self._in_float32
+        scaled = (np.minimum(np.maximum(values, low), high) - center) / unit
+        return np.arcsinh(scaled) * self._knee if self.knee else scaled
+
+    def start(self, width: int, tick: float) -> Memory:
+        return Memory(history=self._usual)
+
+    def step(self, memory: Memory, values: Floats) -> Floats:
+        scaled = self(values)
+        if self.largest_leap is None:
+            return scaled
+        rows = np.concatenate((memory.history, scaled))
+        memory.history = rows[-2:]
+        if not np.count_nonzero(np.abs(scaled - rows[1:-1]) > self._leap):
+            return scaled
+        median = median_of(scaled, rows[1:-1], rows[:-2])
+        return np.where(np.abs(scaled - median) > self._leap, median, scaled)
 
     @property
     def muted(self) -> Bools:
@@ -28,21 +56,19 @@ class Scaling:
 
     @cached_property
     def _in_float32(self) -> list[Floats]:
-        reach = self.farthest * self.scale
-        rows = (self.center - reach, self.center + reach, self.center, self.scale)
+        reach, unit = self.farthest * self.scale, self.scale * (self.knee or 1)
+        rows = (self.center - reach, self.center + reach, self.center, unit)
         return [row.clip(-1e38, 1e38).astype(np.float32)[None] for row in rows]
 
+    @cached_property
+    def _knee(self) -> Floats:
+        return np.array([self.knee], np.float32)
 
-def fit_scaling(values: Floats, method: str) -> Scaling:
-    """By mean and deviation (`standard`), median and interquartile range (`robust`), or `none`."""
-    center, scale = np.zeros(values.shape[1]), np.ones(values.shape[1])
-    for index, column in enumerate(values.T):
-        seen = column[~np.isnan(column)].astype(np.float64)  # a density squared overflows float32
-        if not len(seen):
-            scale[index] = MUTED
-        elif method == "standard":
-            center[index], scale[index] = seen.mean(), seen.std() if np.ptp(seen) else MUTED
-        elif method == "robust":  # for detectors, to which a constant's first change is news
-            low, center[index], high = np.percentile(seen, [25, 50, 75])
-            scale[index] = high - low or (seen.std() if np.ptp(seen) else 1.0)
-    return Scaling(center, scale)
+    @cached_property
+    def _leap(self) -> Floats:
+        return np.array([self.largest_leap], np.float32)
+
+    @cached_property
+    def _usual(self) -> Floats:
+        """What stands before the first tick: the center, unless signals keep their own units."""
+        return np.full((2, len(self.center)), 0 if self.knee else np.nan, np.float32)

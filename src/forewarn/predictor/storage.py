@@ -15,6 +15,7 @@ from forewarn.predictor.chain import Chain
 from forewarn.predictor.clock import Clocking
 from forewarn.predictor.features import Features
 from forewarn.predictor.gate import Gate
+from forewarn.predictor.level import Level
 from forewarn.predictor.migration import from_format_1
 from forewarn.predictor.mixture import Mixture
 from forewarn.predictor.piecewise import ClassProbability, Cox, DiscreteHazard
@@ -24,7 +25,7 @@ from forewarn.predictor.runtime import OnnxNetwork
 from forewarn.predictor.scaling import Scaling
 
 FORMAT = 2
-READOUTS = (ClassProbability, Cox, DiscreteHazard, Mixture, Reconstruction, Residuals)
+READOUTS = (ClassProbability, Cox, DiscreteHazard, Level, Mixture, Reconstruction, Residuals)
 
 
 def save_predictor(predictor: Predictor, folder: Path) -> None:

@@ -89,18 +89,17 @@ class Stream:
     def _arm(self) -> None:
         chain, tick = self._chain, self._chain.clocking.tick
         self._memories = (
+            chain.scaling.start(len(chain.clocking.signals), tick),
             chain.features.start(len(chain.clocking.signals), tick),
             chain.readout.start(self._outputs, tick),
             self._hold.start(1, tick),
         )
 
     def _evaluate(self, values: Floats) -> tuple[float, float, Floats]:
-        chain, readout, (of_features, of_readout, of_hold) = (
-            self._chain,
-            self._chain.readout,
-            self._memories,
-        )
-        raw = self._network(chain.features.step(of_features, chain.scaling(values)))
+        chain, readout = self._chain, self._chain.readout
+        of_scaling, of_features, of_readout, of_hold = self._memories
+        scaled = chain.scaling.step(of_scaling, values)
+        raw = self._network(chain.features.step(of_features, scaled))
         state = readout.step(of_readout, raw)
         risk = self._hold.step(of_hold, readout.risk(state)) if chain.hold else readout.risk(state)
         return (

@@ -14,11 +14,11 @@ from forewarn.predictor.clock import Clocking
 from forewarn.preparation import signals
 from forewarn.preparation.cadence import cadence, covering_gaps
 from forewarn.preparation.flattop import choose_gate
+from forewarn.preparation.scales import PAPER_SHORTEST, shortening
 from forewarn.preparation.survey import Survey
 from forewarn.settings.config import Config
 
 PAPER_TICK = 0.005  # s; by default no tick is faster, unless shots are too short for it
-PAPER_SHORTEST = 0.15  # s of flattop
 STALE_STEPS = 2.25  # a log's reading lasts two of its channel's steps, and room for jitter
 
 
@@ -62,11 +62,6 @@ def while_armed(rows: Episodes, slices: Episodes, tick: float) -> Episodes:
     return rows.keep_rows(~((rows.time < first) | (rows.time > last)))
 
 
-def typical_duration(rows: Episodes) -> float:
-    starts, stops = (it[rows.lengths > 0] for it in (rows.offsets[:-1], rows.offsets[1:]))
-    return float(np.median(rows.time[stops - 1] - rows.time[starts])) if len(starts) else 0.0
-
-
 def _shot_clocking(
     survey: Survey, inputs: tuple[str, ...], step: float, config: Config
 ) -> Clocking:
@@ -74,11 +69,7 @@ def _shot_clocking(
     filled = [
         it for it in survey.columns if it not in empty and not signals.is_ignored(it, dataset)
     ]
-    # A machine whose usual shot the papers' rules would drop gets them in proportion.
-    duration = typical_duration(survey.rows)
-    scale = (
-        1.0 if not 0 < duration < PAPER_SHORTEST else 10 ** math.floor(math.log10(duration / 0.2))
-    )
+    scale = shortening(survey.rows)
     tick = round(PAPER_TICK * scale, 9)
     if not config.protocol.interpolates:
         tick = covering_gaps(survey.rows, float(np.fmax(step, tick)))

@@ -46,11 +46,10 @@ class Objective:
         value = self.value(records, scoring, counts)
         if value is None:
             raise ValueError("these records hold no RMST")
-        middle = sorted(scoring.warning_times)[len(scoring.warning_times) // 2]
         return (
             self.sign * value,
             1e3 * wtc(records, scoring.cutoff, scoring.protocol, counts, trim=False).area(),
-            roc(records, middle, scoring.protocol, counts).area(),
+            roc(records, scoring.middle_time, scoring.protocol, counts).area(),
         )
 
 

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
-from forewarn.arrays import Floats
+from forewarn.arrays import Floats, Ints
+from forewarn.durations import duration_name
+from forewarn.protocol import CAUSAL
+from forewarn.scoring.curves import Curve, roc
 from forewarn.scoring.records import Records
+from forewarn.scoring.scores import Scoring, once_each
 
 CONFIDENCE = 0.95
 
@@ -86,3 +90,50 @@ def rates_at(records: Records, threshold: float, required: float = 0.0) -> Rates
     return Rates(
         false_positives, true_positives, names[false].tolist(), names[disruptive & ~caught].tolist()
     )
+
+
+def catch_rate(
+    records: Records, required: float, false_positive_rate: float, counts: Ints
+) -> float:
+    """The most that any threshold catches in time, with no more false positives than this."""
+    return _best_within(roc(records, required, CAUSAL, counts), false_positive_rate)
+
+
+def catch_scores(
+    records: Records, scoring: Scoring, counts: Ints | None = None
+) -> dict[str, float]:
+    """The same at each warning time and rate, under names such as `caught_30ms_at_10pct`."""
+    counts = once_each(records) if counts is None else counts
+    if not (counts[records.disruptive].any() and counts[~records.disruptive].any()):
+        return {}
+    found = {}
+    for time in sorted({*scoring.warning_times, scoring.required}):
+        curve = roc(records, time, CAUSAL, counts)
+        for rate in scoring.rates:
+            found[f"caught_{duration_name(time)}_at_{100 * rate:g}pct"] = _best_within(curve, rate)
+    return found
+
+
+def threshold_scores(
+    records: Records, threshold: float, time: float, counts: Ints
+) -> dict[str, float]:
+    """The rates at one threshold, and DisruptionBench's F1 and F2.
+
+    With whole shots as the cases, F_β = (1 + β²)·TP / ((1 + β²)·TP + β²·FN + FP). A late alarm is a
+    miss.
+    """
+    events, stable = counts * records.disruptive, counts * ~records.disruptive
+    caught, false = events @ records.caught(threshold, time), stable @ records.alarmed(threshold)
+    found, name = {"fpr": float(false / stable.sum())}, duration_name(time)
+    if events.any():
+        found[f"tpr_{name}"] = float(caught / events.sum())
+        for beta in (1, 2):
+            weighed = (1 + beta**2) * caught
+            found[f"f{beta}_{name}"] = float(
+                weighed / (weighed + beta**2 * (events.sum() - caught) + false)
+            )
+    return found
+
+
+def _best_within(curve: Curve, false_positive_rate: float) -> float:
+    return float(curve.value[curve.false_positive_rate <= false_positive_rate + 1e-12].max())

@@ -24,6 +24,12 @@ class Scoring:
     cutoff: float = 0.05  # the false-positive rate up to which AUWTC is integrated
     rmst_limit: float = 1.0
     rmst_window: float = 1.5
+    required: float = 0.03  # the requirement's warning time
+    rates: tuple[float, ...] = (0.05, 0.1)  # of false positives, at which catches are given
+
+    @property
+    def middle_time(self) -> float:
+        return sorted(self.warning_times)[len(self.warning_times) // 2]
 
 
 def auroc_name(required: float) -> str:

@@ -1,5 +1,6 @@
 """The edge where Hydra's untyped settings become a `Config`, or a clear message."""
 
+import copy
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,13 +11,15 @@ from typing import Any
 import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, flag_override
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from yaml import YAMLError
 
 from forewarn.errors import ForewarnError, listed
 from forewarn.settings.checking import unknown_key
 from forewarn.settings.config import Config, as_plain, typed_config
+from forewarn.settings.dataset import Scales
+from forewarn.settings.following import USUAL_TIMES
 
 PACKAGE = Path(__file__).parents[1]
 # A checkout's own folder comes first, so that edits to it count at once.
@@ -48,7 +51,15 @@ def compose(
 
 
 def to_config(composed: DictConfig, overrides: Iterable[str]) -> Config:
+    composed = copy.deepcopy(composed)
+    unset = [
+        name
+        for name in Scales._fields
+        if OmegaConf.select(composed, f"dataset.{name}", default=0) is None
+    ]
     try:
+        with flag_override(composed, "readonly", False):
+            composed.dataset.update({name: f"dataset.{name}" for name in unset})
         settings: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
     except OmegaConfBaseException as error:
         raise explain(error) from error
@@ -56,6 +67,13 @@ def to_config(composed: DictConfig, overrides: Iterable[str]) -> Config:
     pinned = {override.lstrip("+").partition("=")[0] for override in overrides}
     search = settings["model"].get("search") or {}
     settings["model"]["search"] = {k: v for k, v in search.items() if f"model.{k}" not in pinned}
+    settings["dataset"] |= dict.fromkeys(unset)
+    settings["usual_times"] = [
+        key
+        for key, usual in USUAL_TIMES.items()
+        if OmegaConf.select(composed, key) == usual
+        and pinned.isdisjoint([key, key.partition(".")[0]])
+    ]
     return typed_config(settings)
 
 

@@ -25,8 +25,8 @@ from forewarn.settings.dataset import Dataset
 
 @dataclass
 class Range:
-    low: int | float | Literal["tick"] | None = None
-    high: int | float | None = None
+    low: int | float | str | None = None  # a number, `tick`, or a time scale that is yet to be set
+    high: int | float | str | None = None
     log: bool = False
     choices: list[Any] = field(default_factory=list)
     grid: NonNegativeInt = 0
@@ -112,6 +112,7 @@ class Config:
     seed: Seed = 0
     fpr_cutoff: Annotated[float, Field(ge=1e-6, le=1)] = 0.05
     metrics_file: str | None = None
+    usual_times: list[str] = field(default_factory=list)  # keys that were left at their defaults
 
     @property
     def learns_from_references(self) -> bool:

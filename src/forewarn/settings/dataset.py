@@ -1,7 +1,7 @@
 """The `dataset` group of the settings. The files in `conf/dataset/` explain each key."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
@@ -15,6 +15,16 @@ class Signal:
     unit: str = ""
 
 
+class Scales(NamedTuple):
+    """A dataset's time scales, in s. The defaults are the disruption paper's."""
+
+    horizon: float = 0.1
+    longest_horizon: float = 0.4
+    longest_fit_window: float = 0.3
+    rmst_limit: float = 1.0
+    rmst_window: float = 1.5
+
+
 @dataclass
 class Dataset(Layout):
     name: Annotated[str, Field(pattern=r"^[\w-]+$")] = "custom"
@@ -26,12 +36,13 @@ class Dataset(Layout):
     exclude: list[str] = field(default_factory=list)
     tick: Seconds | None = None
 
-    warning_times: Annotated[list[Duration], Field(min_length=1)] = field(default_factory=list)
-    horizon: Seconds = 0.1
-    longest_horizon: Seconds = 0.4
-    longest_fit_window: Seconds = 0.3
-    rmst_limit: Seconds = 1.0
-    rmst_window: Seconds = 1.5
+    # Those that are not set follow the data.
+    warning_times: list[Duration] = field(default_factory=list)
+    horizon: Seconds | None = None
+    longest_horizon: Seconds | None = None
+    longest_fit_window: Seconds | None = None
+    rmst_limit: Seconds | None = None
+    rmst_window: Seconds | None = None
 
     flattop_current: NonNegativeFloat = 100e3
     flattop_slope: PositiveFloat = 60e3
@@ -48,6 +59,11 @@ class Dataset(Layout):
     sectors: int | None = None
     minutes: float | None = None
     seed: Seed = 0
+
+    @property
+    def scales(self) -> Scales:
+        """Complete once a job's data is prepared. Before that, the paper's stand in."""
+        return Scales(**{name: it for name in Scales._fields if (it := getattr(self, name))})
 
     @property
     def is_logs(self) -> bool:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from forewarn.arrays import Ints
 from forewarn.durations import duration_name, duration_text, parse_duration
 from forewarn.errors import ForewarnError
 from forewarn.scoring import operating
 from forewarn.scoring.records import Records
+from forewarn.scoring.scores import Scoring, once_each
 from forewarn.settings.config import Alarm
 
 USUAL_RATE = 0.05  # of false positives
@@ -68,3 +70,13 @@ def operating_metrics(point: dict[str, Any]) -> dict[str, float]:
     rates = {"fpr": point["fpr"]} | {f"tpr_{time}": rate for time, rate in point["tpr"].items()}
     parts = {"": "value", "/low": "low", "/high": "high"}
     return {name + end: rate[key] for name, rate in rates.items() for end, key in parts.items()}
+
+
+def scores_at(
+    records: Records, threshold: float, scoring: Scoring, counts: Ints | None = None
+) -> dict[str, float]:
+    """The rates, F1 and F2 at a threshold, for each warning time."""
+    counts = once_each(records) if counts is None else counts
+    times = sorted({*scoring.warning_times, scoring.required})
+    found = (operating.threshold_scores(records, threshold, time, counts) for time in times)
+    return {name: value for at_time in found for name, value in at_time.items()}

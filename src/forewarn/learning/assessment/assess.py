@@ -4,22 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from forewarn.durations import duration_name, parse_duration
+from forewarn.durations import duration_name
 from forewarn.episodes import Episodes
 from forewarn.learning.assessment.alarm import (
     choose_threshold,
     operating_metrics,
     operating_point,
+    scores_at,
 )
 from forewarn.learning.assessment.detector import assess_detector
 from forewarn.learning.assessment.findings import Findings
 from forewarn.learning.assessment.importance import importance
 from forewarn.learning.assessment.timing import assess_timing
-from forewarn.learning.evaluate import Evaluation, evaluate, objective_of, scoring_of
+from forewarn.learning.evaluate import Evaluation, evaluate, required_warning, scoring_of
 from forewarn.plots import curves, diagnostics, shots
 from forewarn.predictor.chain import Chain
 from forewarn.predictor.policy import Policy
 from forewarn.scoring.calibration import calibration
+from forewarn.scoring.operating import catch_scores
 from forewarn.scoring.records import Records
 from forewarn.scoring.rmst import ideal_rmst, rmst_jitter
 from forewarn.scoring.scores import Scoring, auroc_name, bootstrap, chance_auroc, quartiles, scores
@@ -34,10 +36,12 @@ def assess(
 ) -> tuple[Policy, dict[str, Any]]:
     """Fill `findings`, and return the policy with its operating point."""
     scoring, alarm = scoring_of(config), config.alarm
-    required = objective_of(config).warning_time or parse_duration(alarm.required_warning)
+    required = required_warning(config)
     validation, test = (evaluate(chain, parts[name], scoring) for name in ("val", "test"))
     for name, evaluation in {"val": validation, "test": test}.items():
-        findings.add(name, scores(evaluation.records, scoring))
+        findings.add(
+            name, scores(evaluation.records, scoring) | catch_scores(evaluation.records, scoring)
+        )
         findings.records[name] = evaluation.records
         if chain.readout.gives_survival:
             jitter = rmst_jitter(evaluation.slices, evaluation.rmst, scoring.rmst_limit)
@@ -52,7 +56,7 @@ def assess(
     rates, mistakes = operating_point(test.records, threshold, scoring.warning_times, alarm)
     policy, point = Policy(threshold), {"rule": how, **rates}
     findings.metrics["threshold"] = threshold
-    findings.add("test", operating_metrics(point))
+    findings.add("test", scores_at(test.records, threshold, scoring) | operating_metrics(point))
     findings.json("operating_point.json", point | mistakes)
 
     if validation.slices.disruptive.any():
@@ -67,9 +71,11 @@ def assess(
         findings.notes.append("There is no fault run to test on: only false alarms are reported.")
         return policy, point
 
-    if np.isnan(test.slices.onset).all():  # the formula knows nothing of onsets
-        times = scoring.warning_times
-        findings.add("chance", {auroc_name(it): chance_auroc(test.slices, it) for it in times})
+    for prefix, slices in {"chance": test.slices, "chance/val": validation.slices}.items():
+        # The formula knows nothing of onsets.
+        if slices.disruptive.any() and np.isnan(slices.onset).all():
+            times = scoring.warning_times
+            findings.add(prefix, {auroc_name(it): chance_auroc(slices, it) for it in times})
     _curves(test.records, scoring, threshold, required, findings)
     if chain.readout.gives_survival:
         _probabilities(chain, test, scoring, findings)
@@ -83,8 +89,13 @@ def assess(
 def _curves(
     records: Records, scoring: Scoring, threshold: float, required: float, findings: Findings
 ) -> None:
-    findings.plot("roc", curves.roc_curves, records, scoring)
-    findings.plot("wtc", curves.wtc_curves, {"test shots": records}, scoring)
+    baseline = findings.records.get("baseline_test")
+    chance = {
+        time: findings.metrics.get(f"chance/{auroc_name(time)}") for time in scoring.warning_times
+    }
+    findings.plot("roc", curves.roc_curves, records, scoring, baseline, chance)
+    beside = {"baseline": baseline} if baseline else {}
+    findings.plot("wtc", curves.wtc_curves, {"model": records} | beside, scoring)
     findings.plot(
         "warning_times", curves.warning_histogram, records.warnings_at(threshold), required
     )
