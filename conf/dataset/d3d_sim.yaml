@@ -4,6 +4,7 @@ defaults:
   - _self_
 
 name: d3d_sim
+reads_ahead: []
 simulator: d3d
 path: null  # made under data/ on first use
 shots: null  # 7,417 by default

@@ -1,4 +1,4 @@
-# A discrete-time hazard on multi-scale features, from boosted trees and a sparse perceptron
+# The recommended model: a discrete-time hazard on multi-scale features, with an alarm of its own
 defaults:
   - base/model@_here_
   - _self_
@@ -11,11 +11,11 @@ intervals: 4
 horizon: ${dataset.rmst_limit}  # a shorter one gains little warning, and loses AUROC at long ones
 tree_share: 0.6  # of the log hazard; the perceptron gives the rest
 
-rounds: 200
-leaves: 8
+rounds: 75
+leaves: 10
 shrinkage: 0.1
 leaf_penalty: 20.0
-split_features: 0.2
+split_features: 0.12
 
 width: 64
 sparsity: 5.0e-4
@@ -25,7 +25,14 @@ weight_decay: 0.1
 epochs: 30
 patience: 3
 
+alarm_share: 0.9  # of the risk, if the alarm's trees catch more on validation shots; 0 for none
+alarm_window: ${dataset.longest_horizon}  # the end of a disruptive shot that they learn from
+alarm_rounds: 150
+alarm_leaves: 8
+alarm_penalty: 5.0
+
 search:
+  alarm_window: {low: "${dataset.horizon}", high: "${dataset.rmst_limit}", log: true}
   tree_share: {low: 0.5, high: 0.9}
   leaves: {low: 6, high: 16, log: true}
   leaf_penalty: {low: 3.0, high: 50.0, log: true}

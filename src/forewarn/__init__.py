@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 from forewarn.errors import ForewarnError
 
 if TYPE_CHECKING:
+    from forewarn.api.compare import compare
     from forewarn.api.fit import fit
     from forewarn.api.inspect import inspect
     from forewarn.api.load import load
     from forewarn.api.score import score
 
-__all__ = ["ForewarnError", "fit", "inspect", "load", "score"]
+__all__ = ["ForewarnError", "compare", "fit", "inspect", "load", "score"]
 
 
 def __getattr__(name: str) -> Any:

@@ -65,7 +65,8 @@ assert not {{"torch", "sklearn", "lightgbm"}} & set(sys.modules)
     event = (raw.time.astype(float) + raw.time_until_disrupt).groupby(raw.shot).median()
     risks.assign(time_until_disrupt=risks.shot.map(event) - risks.time).to_csv("scored.csv")
     found = json.loads(command("score", "scored.csv", "--json"))
-    assert len(found) == 24
+    found = {k: v for k, v in found.items() if not k.startswith(("spacing/", "chance/"))}
+    assert len(found) == 32
     assert found == pytest.approx({name: job.metrics[f"test/{name}"] for name in found}, abs=1e-5)
     alarms = risks[risks.shot.map(event).isna()].groupby("shot").alarm.any()
     assert alarms.mean() == job.metrics["test/fpr"]

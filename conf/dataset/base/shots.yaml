@@ -3,6 +3,7 @@ defaults:
   - _self_
 
 kind: shots
+reads_ahead: []  # signals that this machine computes from later samples, and that are left out
 flattop_current: 100.0e+3  # A: where ip_prog tells flattop, its least size
 flattop_slope: 60.0e+3  # A/s: its steepest slope, and the largest dipprog_dt
 shortest: null  # s of flattop that a shot needs; by default 0.15, or less where shots are that short

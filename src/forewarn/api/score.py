@@ -10,9 +10,18 @@ from forewarn.durations import parse_duration
 from forewarn.episodes import Episodes
 from forewarn.errors import ForewarnError, listed
 from forewarn.protocol import protocol_named
+from forewarn.scoring.operating import catch_scores
 from forewarn.scoring.records import Records, record_highs
 from forewarn.scoring.rmst import rmst_errors
-from forewarn.scoring.scores import QUARTILES, Scoring, bootstrap, quartiles, scores
+from forewarn.scoring.scores import (
+    QUARTILES,
+    Scoring,
+    auroc_name,
+    bootstrap,
+    chance_auroc,
+    quartiles,
+    scores,
+)
 from forewarn.sources.layout import Layout
 from forewarn.sources.source import Data, open_shots
 from forewarn.tables import Row, html_table, text_table
@@ -26,8 +35,14 @@ log = logging.getLogger(__name__)
 class Scores(dict[str, float]):
     """What `forewarn score --json` prints. It shows itself as the command's table."""
 
-    def __init__(self, records: Records, scoring: Scoring) -> None:
-        super().__init__(scores(records, scoring) | quartiles(bootstrap(records, scoring)))
+    def __init__(self, shots: Episodes, records: Records, scoring: Scoring) -> None:
+        found = scores(records, scoring) | catch_scores(records, scoring)
+        found |= quartiles(bootstrap(records, scoring))
+        found |= {f"spacing/{name}": it for name, it in _by_spacing(shots, scoring).items()}
+        times = scoring.warning_times
+        super().__init__(
+            found | {f"chance/{auroc_name(it)}": chance_auroc(shots, it) for it in times}
+        )
         self._records, self._scoring = records, scoring
 
     @property
@@ -48,7 +63,12 @@ class Scores(dict[str, float]):
 
     def _rows(self) -> list[Row]:
         return [
-            {"score": name, "value": value} | {it: self.get(f"{name}/{it}") for it in QUARTILES}
+            {"score": name, "value": value}
+            | {it: self.get(f"{name}/{it}") for it in QUARTILES}
+            | {
+                "row spacing alone": self.get(f"spacing/{name}"),
+                "chance": self.get(f"chance/{name}"),
+            }
             for name, value in self.items()
             if "/" not in name
         ]
@@ -88,7 +108,19 @@ def score(
     errors = None
     if "rmst" in shots.signals and not np.isnan(shots.column("rmst")).all():
         errors = rmst_errors(shots, _complete(shots, "rmst"), scoring)
-    return Scores(record_highs(shots, _complete(shots, "risk"), errors), scoring)
+    return Scores(shots, record_highs(shots, _complete(shots, "risk"), errors), scoring)
+
+
+def _by_spacing(shots: Episodes, scoring: Scoring) -> dict[str, float]:
+    """The best scores of a risk that rises where rows come faster, or where they come slower."""
+    steps = np.diff(shots.time, prepend=np.nan)
+    steps[shots.offsets[:-1][shots.lengths > 0]] = np.nan
+    levels = np.rint(8 * np.log(steps) + 0.25)  # coarse, so that jitter tells nothing
+    found = []
+    for risk in (levels, -levels):
+        records = record_highs(shots, np.nan_to_num(risk, nan=-1e6))
+        found.append(scores(records, scoring) | catch_scores(records, scoring))
+    return {name: max(it[name] for it in found) for name in found[0]}
 
 
 def _complete(shots: Episodes, name: str) -> np.ndarray:

@@ -19,6 +19,12 @@ def add_commands(command: AddCommand) -> None:
     parser.add_argument("--plot", action="append", default=[], metavar="SHOT", help="repeatable")
     parser.add_argument("--out", type=Path, default=Path("shots.png"), help="the plot's file")
 
+    parser = command(compare, "cross-validate models, and say which differences are real")
+    parser.add_argument("overrides", nargs="*", help=f"model=rf,hazard, and {OVERRIDES}")
+    parser.add_argument("--folds", type=int, default=5)
+    parser.add_argument("--config-dir", type=Path, help="a folder of your own YAML files")
+    parser.add_argument("--json", action="store_true")
+
     parser = command(score, "score any table of shot, time, time_until_disrupt and risk")
     parser.add_argument("file", type=Path)
     parser.add_argument("--protocol", choices=PROTOCOLS, default="causal")
@@ -50,6 +56,23 @@ def score(arguments: Namespace) -> None:
     asked = {"protocol": arguments.protocol, "warning_times": options.warning_times(arguments)}
     found = forewarn.score(arguments.file, **asked, **vars(options.layout(arguments)))
     print(json.dumps(found, indent=1) if arguments.json else found)
+
+
+def compare(arguments: Namespace) -> None:
+    from forewarn.api.compare import MODELS, compared, model_configs
+    from forewarn.jobs.datasets import located
+    from forewarn.preparation.prepare import open_for
+    from forewarn.settings.compose import compose
+
+    named = [word for word in arguments.overrides if word.startswith("model=")]
+    configs = model_configs(
+        named[-1].removeprefix("model=").strip("[]").split(",") if named else MODELS,
+        [word for word in arguments.overrides if word not in named],
+        lambda model, words: compose([f"model={model}", *words], config_dir=arguments.config_dir),
+    )
+    config, origin = located(next(iter(configs.values())))
+    found = compared(open_for(config), origin, configs, arguments.folds, track=True)
+    print(json.dumps(found.as_plain(), indent=1) if arguments.json else found)
 
 
 def simulate(arguments: Namespace) -> None:

@@ -1,10 +1,10 @@
 """All that one fit gives. A job logs it, and a notebook shows it."""
 
-import base64
 from dataclasses import dataclass
 from typing import Any
 
 from forewarn.learning.study import Finished
+from forewarn.plots.notebook import figures_html
 from forewarn.plots.style import Figures
 from forewarn.predictor.predictor import Predictor
 from forewarn.scoring.records import Records
@@ -30,10 +30,5 @@ class Result(Predictor):
         return "\n".join([super().__repr__(), *self.notes])
 
     def _repr_html_(self) -> str:
-        figures: list[Any] = [self.figures[name] for name in SHOWN_FIGURES if name in self.figures]
-        images = (base64.b64encode(figure._repr_png_()).decode() for figure in figures)
-        return (
-            super()._repr_html_()
-            + html_text(*self.notes, repr(self.figures))
-            + "".join(f'<img width="420" src="data:image/png;base64,{it}">' for it in images)
-        )
+        images = figures_html(self.figures, [it for it in SHOWN_FIGURES if it in self.figures])
+        return super()._repr_html_() + html_text(*self.notes, repr(self.figures)) + images

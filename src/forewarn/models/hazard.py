@@ -1,36 +1,77 @@
-"""A discrete-time hazard over log-spaced intervals, from boosted trees and a sparse perceptron.
+"""The recommended model: a calibrated survival function, and an alarm trained for the score.
 
-The trees find sharp precursors, and the perceptron the smooth dependence on the operating point.
-Both maximise the same piecewise-exponential likelihood, and their log hazards are averaged.
+The survival function is a discrete-time hazard over log-spaced intervals. Boosted trees find sharp
+precursors, and a sparse perceptron the smooth dependence on the operating point. Both maximise one
+piecewise-exponential likelihood, and their log hazards are averaged.
+
+Where the hazard rises late in every shot, it makes a poor alarm. So further trees learn to tell
+disruptive shots from stable ones, and they are kept if they catch more on the validation shots.
 """
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import torch
-from onnx import helper
+from onnx import NodeProto, helper
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from forewarn.arrays import Floats
-from forewarn.models.boosting import Boosting, boost_rates, trees_of
+from forewarn.arrays import Floats, Ints
+from forewarn.models.boosting import AlarmBoosting, Boosting, boost_alarm, boost_rates, trees_of
 from forewarn.models.export import dense_nodes, graph, trees_node
 from forewarn.models.model import Model, Span
+from forewarn.models.sampling import some_of_each_class
 from forewarn.models.task import Examples, Fit, Task
 from forewarn.models.training import Batch, Training, as_function, layers_of, perceptron, train
-from forewarn.predictor.piecewise import DiscreteHazard, log_spaced_knots
+from forewarn.predictor.chain import Network
+from forewarn.predictor.features import Multiscale
+from forewarn.predictor.piecewise import AlarmedHazard, log_spaced_knots
+from forewarn.scoring.peaks import early_catches
 from forewarn.settings.checking import Share
 
+# In `early_catches`. A smaller gain on validation shots is often luck, and costs warning time.
+CLEAR_GAIN = 0.04
+Graph = tuple[list[NodeProto], dict[str, np.ndarray]]
 
-class Hazard(Training, Boosting, Model):
+
+class Hazard(Training, Boosting, AlarmBoosting, Model):
     intervals: PositiveInt
     width: PositiveInt
     sparsity: NonNegativeFloat
     tree_share: Share
     horizon: Span
+    alarm_share: Share = 0.9  # of the risk's logit, if the alarm's trees are kept
 
     def fit(self, task: Task) -> Fit:
         knots = log_spaced_knots(task.tick, task.limit, self.intervals)
+        hazards, graph_of_hazards = self._fit_hazards(task, knots)
+        plain = AlarmedHazard(knots, self.horizon)
+        width, columns = task.train.x.shape[1], _alarm_columns(task)
+        survival = Fit(hazards, lambda: graph(*graph_of_hazards("raw"), width), plain)
+        if not self.alarm_share or (alarm := boost_alarm(task, columns, self)) is None:
+            return survival
+
+        def network(features: Floats) -> Floats:
+            logit = alarm.predict(features[:, columns], raw_score=True)
+            return np.column_stack([hazards(features), logit]).astype(np.float32)
+
+        def export() -> bytes:
+            nodes, constants = graph_of_hazards("hazards")
+            trees = [it._replace(feature=columns[it.feature]) for it in trees_of(alarm, 1.0)]
+            nodes.append(trees_node(trees, 0.0, "alarm"))
+            nodes.append(helper.make_node("Concat", ["hazards", "alarm"], ["raw"], axis=1))
+            return graph(nodes, constants, width)
+
+        alarmed = replace(plain, alarm_share=self.alarm_share)
+        without, with_alarm = _validation_catches(task, network, (plain, alarmed))
+        return Fit(network, export, alarmed) if with_alarm > without + CLEAR_GAIN else survival
+
+    def _fit_hazards(
+        self, task: Task, knots: tuple[float, ...]
+    ) -> tuple[Network, Callable[[str], Graph]]:
+        """The log hazards as a function, and a way to write them as nodes with a named result."""
         edges = torch.tensor(knots, dtype=torch.float32)
 
         def targets(examples: Examples) -> tuple[Floats, Floats]:
@@ -58,7 +99,7 @@ class Hazard(Training, Boosting, Model):
             )
             return (share * sharp + (1 - share) * as_function(smooth)(features)).astype(np.float32)
 
-        def export() -> bytes:
+        def nodes_and_constants(result: str) -> Graph:
             dense, constants = dense_nodes(layers_of(layers), "compressed", "smooth")
             outputs = [f"sharp{interval}" for interval in range(len(boosters))]
             nodes = [
@@ -72,13 +113,13 @@ class Hazard(Training, Boosting, Model):
                 ),
                 helper.make_node("Concat", outputs, ["sharp"], axis=1),
                 helper.make_node("Mul", ["smooth", "smooth_share"], ["weighted"]),
-                helper.make_node("Add", ["weighted", "sharp"], ["raw"]),
+                helper.make_node("Add", ["weighted", "sharp"], [result]),
             ]
             constants |= {name: buffer.numpy() for name, buffer in compress.named_buffers()}
             constants["smooth_share"] = np.array([1 - share], dtype=np.float32)
-            return graph(nodes, constants, task.train.x.shape[1])
+            return nodes, constants
 
-        return Fit(network, export, DiscreteHazard(knots, self.horizon))
+        return network, nodes_and_constants
 
 
 class Compress(nn.Module):
@@ -112,3 +153,19 @@ def hazard_loss(log_hazard: Tensor, batch: Batch, knots: Tensor) -> Tensor:
     happened, lived = outcomes(batch.duration, batch.event, knots.to(log_hazard.device))
     terms = lived * log_hazard.clamp(max=10).exp() - happened * log_hazard.clamp(max=10)
     return terms.sum(dim=1) @ batch.weight / batch.weight.sum()
+
+
+def _alarm_columns(task: Task) -> Ints:
+    """The slowest average hardly moves within a shot, so trees would use it to memorise shots."""
+    features, columns = task.inputs.features, np.arange(task.train.x.shape[1])
+    if not isinstance(features, Multiscale):
+        return columns
+    return columns.reshape(-1, len(task.signals))[features.quick_blocks].ravel()
+
+
+def _validation_catches(task: Task, network: Network, readouts: Sequence[AlarmedHazard]) -> Floats:
+    """On whole shots: a sample of slices would miss the stable shots' peaks."""
+    shots = some_of_each_class(task.validation.slices)
+    state = np.concatenate([network(batch) for batch in task.inputs.vectors(shots)])
+    risks = np.array([readout.risk(state.astype(np.float64)) for readout in readouts])
+    return early_catches(shots, risks, task.scoring.warning_times)

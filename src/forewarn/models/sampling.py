@@ -7,6 +7,10 @@ from forewarn.episodes import Episodes
 from forewarn.models.task import Examples
 from forewarn.predictor.chain import Inputs
 
+MOST_SHOTS = 500  # of each class, where whole shots are scored
+MOST_VALUES = 1_000_000  # of each class, unless that leaves under FEWEST_SHOTS
+FEWEST_SHOTS = 5
+
 
 def sample_rows(slices: Episodes, budget: int, near: float, seed: int) -> tuple[Ints, Floats]:
     """At most `budget` rows, and how many slices each stands for.
@@ -44,3 +48,13 @@ def gather_examples(slices: Episodes, rows: Ints, weight: Floats, inputs: Inputs
     thousandths = np.maximum(np.rint(slices.time_to_end[rows] / tick * 1000), 100)
     shot = slices.shot_of_row[rows]
     return Examples(x, thousandths * tick / 1000, slices.disruptive[shot], weight, shot, slices)
+
+
+def some_of_each_class(slices: Episodes, most_values: int = MOST_VALUES) -> Episodes:
+    """Whole shots, spread evenly over the campaign."""
+    chosen = []
+    for members in map(np.flatnonzero, (slices.disruptive, ~slices.disruptive)):
+        affordable = int(most_values / len(slices.signals) / slices.lengths[members].mean())
+        count = min(len(members), MOST_SHOTS, max(affordable, FEWEST_SHOTS))
+        chosen.append(members[np.arange(count) * len(members) // count])
+    return slices.take(np.concatenate(chosen))

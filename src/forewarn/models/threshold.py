@@ -3,18 +3,15 @@
 import numpy as np
 
 from forewarn.arrays import Floats
-from forewarn.episodes import Episodes
 from forewarn.models.export import dense_graph
 from forewarn.models.model import Model
+from forewarn.models.sampling import some_of_each_class
 from forewarn.models.task import Fit, Task
 from forewarn.predictor.features import Multiscale
 from forewarn.predictor.level import Level
 from forewarn.scoring.peaks import early_catches, partial_aurocs
 from forewarn.scoring.records import record_highs
 
-MOST_SHOTS = 500  # of each class
-MOST_VALUES = 1_000_000  # of each class, unless that leaves under FEWEST_SHOTS
-FEWEST_SHOTS = 20
 SHORTLIST = 6  # candidates that get the job's own score, which is slow
 
 
@@ -27,7 +24,7 @@ class Threshold(Model):
     def fit(self, task: Task) -> Fit:
         features, signals, objective = task.inputs.features, len(task.signals), task.objective
         assert isinstance(features, Multiscale)
-        slices, sums = _some_of_each_class(task.train.slices), features.levels
+        slices, sums = some_of_each_class(task.train.slices), features.levels
         blocks = (it.reshape(len(it), -1, signals) for it in task.inputs.vectors(slices))
         levels = np.concatenate([(sums @ it).reshape(len(it), -1).T for it in blocks], axis=1)
 
@@ -55,13 +52,3 @@ class Threshold(Model):
         seconds = (0, *features.time_constants)[smoothing] * task.tick
         readout = Level(task.signals[signal], sign, seconds)
         return Fit(lambda x: x @ layer.T, lambda: dense_graph([(layer, np.zeros(1))]), readout)
-
-
-def _some_of_each_class(slices: Episodes) -> Episodes:
-    """Spread evenly over the campaign."""
-    chosen = []
-    for members in map(np.flatnonzero, (slices.disruptive, ~slices.disruptive)):
-        affordable = int(MOST_VALUES / len(slices.signals) / slices.lengths[members].mean())
-        count = min(len(members), MOST_SHOTS, max(affordable, FEWEST_SHOTS))
-        chosen.append(members[np.arange(count) * len(members) // count])
-    return slices.take(np.concatenate(chosen))

@@ -17,6 +17,8 @@ from forewarn.predictor.slices import read_slices
 from forewarn.sources.layout import Layout
 from forewarn.sources.source import LONGEST_PAUSE, Data, open_runs, open_shots
 
+STRANGE = 5  # deviations from the center of the training data
+
 log = logging.getLogger(__name__)
 
 
@@ -43,6 +45,7 @@ def unlabelled_slices(
 
 
 def predictions(chain: Chain, policy: Policy, slices: Episodes) -> pd.DataFrame:
+    _name_strange_signals(chain, slices)
     state = chain.state(slices) if len(slices.time) else np.empty((0, 0))
     risk = chain.risk(slices, state) if len(state) else np.empty(0)
     first, shot = policy.first_alarms(slices, risk), slices.shot_of_row
@@ -59,10 +62,23 @@ def predictions(chain: Chain, policy: Policy, slices: Episodes) -> pd.DataFrame:
 def survival_curves(chain: Chain, slices: Episodes, times: Sequence[float | str]) -> pd.DataFrame:
     if not (seconds := [parse_duration(time) for time in times]):
         raise ForewarnError("Give at least one time, as in times=[0.01, 0.05].")
+    _name_strange_signals(chain, slices)
     curves: Floats = np.empty((0, len(seconds)))
     if len(slices.time):
         curves = chain.survival(chain.state(slices), np.array(seconds))
     return pd.DataFrame(dict([*_keys(slices).items(), *zip(times, curves.T, strict=True)]))
+
+
+def _name_strange_signals(chain: Chain, slices: Episodes) -> None:
+    scaling, some = chain.scaling, slices.values[:: len(slices.time) // 5000 + 1]
+    far = np.abs(some - scaling.center) > STRANGE * scaling.scale
+    scaled = (scaling.center != 0) | (scaling.scale != 1)  # some models take signals as they are
+    if (strange := scaled & (2 * far.sum(axis=0) > (~np.isnan(some)).sum(axis=0))).any():
+        log.warning(
+            "Far outside their training range in most rows: %s. Give raw values, in the units of "
+            "the training data. Until then the risk means nothing.",
+            listed(np.array(slices.signals)[strange]),
+        )
 
 
 def _keys(slices: Episodes) -> dict[str, np.ndarray]:

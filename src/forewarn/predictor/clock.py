@@ -32,6 +32,7 @@ class Clocking:
     gathers: bool = False
     sums: dict[str, int] = field(default_factory=dict)  # each adds up so many inputs in a row
     polarity: tuple[str, ...] = ()  # inputs that change sign where the first of them is negative
+    missing_values: tuple[float, ...] = ()  # readings that stand for no reading
     shortest: float = 0.0  # s: training left out the shots that were armed for less
     jitter: float = 1e-3  # of a tick: a row this close to a tick is on it
     stale_after: int = 2  # ticks without a reading
@@ -56,6 +57,12 @@ class Clocking:
         """Each input's factor where the first of `polarity` is positive, and where negative."""
         flipped = np.where(np.isin(self.inputs, self.polarity), -1, 1)
         return np.array([abs(flipped), flipped], np.float32)
+
+    def readings(self, values: Floats) -> Floats:
+        """With NaN for each of the `missing_values`."""
+        for code in self.missing_values:
+            values = np.where(values == np.float32(code), np.float32("nan"), values)
+        return values
 
     @cached_property
     def longest_gap(self) -> float:
@@ -95,6 +102,7 @@ class Clock:
     def __call__(self, times: list[float], values: Floats) -> Ticks | None:
         """The ticks that these rows complete, if any. `values` must not change afterwards."""
         clocking, carried = self.clocking, self._waiting is not None
+        values = clocking.readings(values)
         numbers, rows, armed, repeats = self.select(times, values[:, self._gate_column].tolist())
         earlier, self._unused = self._unused, values[-1:]
         if clocking.gathers and (carried or len(times) > 1):

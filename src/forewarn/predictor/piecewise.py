@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from forewarn.arrays import Floats
+from forewarn.predictor.level import squash
 from forewarn.predictor.readout import Readout
 from forewarn.predictor.stage import Memory
 
@@ -91,6 +92,26 @@ class DiscreteHazard(PiecewiseSurvival):
 
     def hazards(self, state: Floats) -> Floats:
         return np.exp(np.minimum(state, self.largest_log))
+
+
+@dataclass(frozen=True)
+class AlarmedHazard(DiscreteHazard):
+    """The same log hazards, and then the alarm's own logit if that has a share.
+
+    The risk ranks slices for the alarm. It is no probability, and never saturates.
+    """
+
+    kind = "alarmed_hazard"
+    alarm_share: float = 0.0
+
+    def hazards(self, state: Floats) -> Floats:
+        return np.exp(np.minimum(state[:, : len(self.knots) - 1], self.largest_log))
+
+    def risk(self, state: Floats) -> Floats:
+        logit = np.log(self.hazards(state) @ self._shares_at_horizon + LEAST_HAZARD)
+        if self.alarm_share:
+            logit += self.alarm_share * (state[:, -1] - logit)
+        return squash(logit)
 
 
 @dataclass(frozen=True)

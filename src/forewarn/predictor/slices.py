@@ -81,7 +81,9 @@ def _on_common_rows(tables: Sequence[Episodes], clocking: Clocking) -> Episodes:
     values = np.full((len(time), len(place)), np.nan, dtype=np.float32)
     for table in used:
         own = table.keep_signals([name for name in table.signals if name in place])
-        readings = latest_readings(own.values, own.time.searchsorted(time, "right") - 1)
+        readings = latest_readings(
+            clocking.readings(own.values), own.time.searchsorted(time, "right") - 1
+        )
         values[:, [place[name] for name in own.signals]] = readings
     offsets = offsets_of([len(time)])
     return replace(tables[0], offsets=offsets, time=time, values=values, signals=clocking.columns)

@@ -18,14 +18,23 @@ from forewarn.predictor.gate import Gate
 from forewarn.predictor.level import Level
 from forewarn.predictor.migration import from_format_1
 from forewarn.predictor.mixture import Mixture
-from forewarn.predictor.piecewise import ClassProbability, Cox, DiscreteHazard
+from forewarn.predictor.piecewise import AlarmedHazard, ClassProbability, Cox, DiscreteHazard
 from forewarn.predictor.policy import Policy
 from forewarn.predictor.predictor import Predictor
 from forewarn.predictor.runtime import OnnxNetwork
 from forewarn.predictor.scaling import Scaling
 
 FORMAT = 2
-READOUTS = (ClassProbability, Cox, DiscreteHazard, Level, Mixture, Reconstruction, Residuals)
+READOUTS = (
+    AlarmedHazard,
+    ClassProbability,
+    Cox,
+    DiscreteHazard,
+    Level,
+    Mixture,
+    Reconstruction,
+    Residuals,
+)
 
 
 def save_predictor(predictor: Predictor, folder: Path) -> None:

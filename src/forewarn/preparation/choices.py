@@ -11,11 +11,12 @@ from forewarn import magnets
 from forewarn.episodes import Episodes
 from forewarn.errors import ForewarnError, listed
 from forewarn.predictor.clock import Clocking
-from forewarn.preparation import signals
+from forewarn.preparation import signals, texture
 from forewarn.preparation.cadence import cadence, covering_gaps
 from forewarn.preparation.flattop import choose_gate
 from forewarn.preparation.scales import PAPER_SHORTEST, shortening
 from forewarn.preparation.survey import Survey
+from forewarn.preparation.wild_readings import placeholders
 from forewarn.settings.config import Config
 
 PAPER_TICK = 0.005  # s; by default no tick is faster, unless shots are too short for it
@@ -29,15 +30,6 @@ class Choices:
     left_out: dict[str, str]  # columns, with what the data shows to be wrong with them
 
 
-def unsuited(survey: Survey, config: Config) -> dict[str, str]:
-    """The columns that the data itself rules out."""
-    markers = (
-        [] if config.dataset.signals or config.dataset.is_logs else signals.label_markers(survey)
-    )
-    why = "gives the label away; name it in dataset.signals to use it"
-    return dict.fromkeys(markers, why) | signals.unfilled(survey)
-
-
 def choose(
     survey: Survey, candidates: Sequence[str], left_out: dict[str, str], config: Config
 ) -> Choices:
@@ -45,7 +37,10 @@ def choose(
     inputs = model_inputs([name for name in candidates if name not in left_out], config)
     step = cadence(survey.rows)
     clock = _log_clocking if config.dataset.is_logs else _shot_clocking
-    return Choices(clock(survey, inputs, step, config), step, left_out)
+    codes = placeholders(survey) if config.protocol.safeguards else ()
+    return Choices(
+        replace(clock(survey, inputs, step, config), missing_values=codes), step, left_out
+    )
 
 
 def model_inputs(channels: Sequence[str], config: Config) -> tuple[str, ...]:
@@ -119,6 +114,8 @@ def no_signal(ignored: dict[str, str], config: Config, source: str) -> ForewarnE
     elif config.dataset.half_sectors:
         needs = f"no channels named like S1A:Q1:{magnets.CURRENT}"
         remedy = "dataset=custom_logs takes any."
+    elif any(texture.MARK in why for why in ignored.values()):
+        remedy = texture.REMEDY
     elif not config.dataset.catalogue:
         remedy = "dataset.signals=[a,b] names columns to use."
     columns = listed(f"{name} ({why})" for name, why in ignored.items())

@@ -14,10 +14,13 @@ FEWEST_TICKS = 10  # of a run
 
 
 def dropped_episodes(
-    survey: Survey, slices: Episodes, choices: Choices, dataset: Dataset
+    survey: Survey, slices: Episodes, choices: Choices, dataset: Dataset, unlisted: Bools
 ) -> dict[str, str]:
     """Each one that is left out, with the first reason that applies."""
-    reasons = {"in dataset.exclude": np.isin(slices.ids, dataset.exclude)}
+    reasons = {
+        "in dataset.exclude": np.isin(slices.ids, dataset.exclude),
+        "in none of the split's lists": unlisted,
+    }
     if dataset.is_logs:
         reasons[f"under {FEWEST_TICKS} ticks with readings"] = slices.lengths < FEWEST_TICKS
     else:

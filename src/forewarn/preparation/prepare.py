@@ -7,7 +7,6 @@ repeated until the choice holds. It usually holds at once.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,29 +14,28 @@ from forewarn.arrays import Bools, Ints
 from forewarn.episodes import Episodes, concatenate
 from forewarn.errors import ForewarnError, listed
 from forewarn.predictor.slices import clock_episodes
-from forewarn.preparation import signals
-from forewarn.preparation.cadence import finest_steps
+from forewarn.preparation import account, signals
 from forewarn.preparation.choices import (
     Choices,
     check_tick,
     choose,
     model_inputs,
     no_signal,
-    unsuited,
     while_armed,
 )
 from forewarn.preparation.dropping import dropped_episodes
 from forewarn.preparation.flattop import GATE_COLUMNS
-from forewarn.preparation.leaks import leak_check
+from forewarn.preparation.grouping import unlisted, with_group_column
 from forewarn.preparation.prepared import Prepared
 from forewarn.preparation.split import TEST, VAL, assign_parts
 from forewarn.preparation.survey import Survey, joined, survey_of
+from forewarn.preparation.texture import telling_textures
 from forewarn.settings.config import Config
 from forewarn.settings.dataset import Dataset
 from forewarn.sources.layout import plain
 from forewarn.sources.source import Data, Source, open_runs, open_shots
 
-MOST_PASSES = 6
+MOST_PASSES = 8
 SHOT_FACTS = (*GATE_COLUMNS, signals.INTENTIONAL)  # read with the signals, if the file has them
 
 
@@ -63,7 +61,7 @@ def open_dataset(
 def open_for(config: Config, data: "Data | None" = None, runs: "Data | None" = None) -> Source:
     """With the columns that this job may use."""
     wanted = signals.requested_signals(config.dataset, config.signals.diagnostics)
-    return open_dataset(config.dataset, wanted, data, runs)
+    return with_group_column(config, lambda dataset: open_dataset(dataset, wanted, data, runs))
 
 
 def prepare(
@@ -83,15 +81,15 @@ def prepare(
             yield tables
 
     next(surveyed())
-    guess = choose(surveys[0], candidates, unsuited(surveys[0], config), config)
+    guess = choose(surveys[0], candidates, signals.unsuited(surveys[0], config), config)
     if len(surveys[0].rows) == 1 or not guess.clocking.inputs:  # one run shows too little
         guess = choose(surveys[0], candidates, {}, config)
 
-    choices, choosers = guess, np.array(False)
+    choices, choosers, textures = guess, np.array(False), dict[str, str]()
     for remaining in reversed(range(MOST_PASSES)):
         slices = concatenate([clock_episodes(tables, choices.clocking) for tables in surveyed()])
         survey = joined(surveys)
-        dropped = dropped_episodes(survey, slices, choices, dataset)
+        dropped = dropped_episodes(survey, slices, choices, dataset, unlisted(slices, config.split))
         kept = ~np.isin(slices.ids, list(dropped))
         parts = np.full(len(slices), -1)
         parts[kept] = _parts(slices.take(kept), config, assign)
@@ -101,13 +99,16 @@ def prepare(
         choosers = _choosers(parts)
         armed = replace(survey, rows=while_armed(survey.rows, slices, choices.clocking.tick))
         seen = armed.take(choosers)
-        before, choices = choices, choose(seen, candidates, unsuited(seen, config), config)
+        before = choices
+        choices = choose(seen, candidates, signals.unsuited(seen, config) | textures, config)
+        if _alike(choices, before):
+            # Texture shows only on the final clock, and a column that it rules out stays out.
+            if not (telling := _telling_inputs(slices.take(choosers & kept), choices, config)):
+                break
+            textures |= telling
+            choices = choose(seen, candidates, choices.left_out | textures, config)
         if not choices.clocking.inputs:
             raise no_signal(ignored | choices.left_out, config, source.name)
-        if choices.clocking == before.clocking and np.isclose(
-            choices.cadence, before.cadence, equal_nan=True
-        ):
-            break
 
     check_tick(choices, config, source.name)
     if dataset.is_logs and not kept.any():
@@ -115,27 +116,43 @@ def prepare(
             f"{source.name} has no readings during the runs. Check that both use one time zone; "
             "times without one are read as UTC."
         )
-    account = {
+    found = {
         "dropped": dropped,
         "absent": absent,
-        "ignored": _all_ignored(ignored, candidates, choices),
-        "notes": [*source.notes, *_notes(source, slices, choices, dataset)],
+        "ignored": account.ignored_columns(ignored, candidates, choices),
+        "notes": list(account.notes(source, slices, choices, dataset)),
         "cadence": choices.cadence,
     }
     slices = slices.take(kept)
-    account |= _describe(slices, survey.take(kept), choices, dataset)
-    return Prepared(slices, parts[kept], choices.clocking, account)
+    found |= account.describe(slices, survey.take(kept), choices, dataset)
+    return Prepared(slices, parts[kept], choices.clocking, found)
+
+
+def _alike(one: Choices, other: Choices) -> bool:
+    return one.clocking == other.clocking and bool(
+        np.isclose(one.cadence, other.cadence, equal_nan=True)
+    )
+
+
+def _telling_inputs(slices: Episodes, choices: Choices, config: Config) -> dict[str, str]:
+    if config.dataset.signals or not config.protocol.safeguards:
+        return {}
+    found, clocking = telling_textures(slices), choices.clocking
+    owners = np.repeat(clocking.signals, list(clocking.sums.values()) or 1).tolist()
+    return {
+        name: found[it] for name, it in zip(clocking.inputs, owners, strict=True) if it in found
+    }
 
 
 def _by_name(source: Source, config: Config) -> tuple[tuple[str, ...], dict[str, str], list[str]]:
     """The columns that may be signals, the others with the reason, and the signals not found."""
     dataset = config.dataset
     requested = signals.requested_signals(dataset, config.signals.diagnostics)
-    found = set(map(plain, source.columns))
+    wanted, found = None if requested is None else set(requested), set(map(plain, source.columns))
     absent = [name for name in requested or () if name not in found]
     if dataset.signals and absent:
         raise ForewarnError(f"{source.name} has no column {listed(absent)}. Mend dataset.signals.")
-    reasons = {name: signals.why_unusable(name, dataset, requested) for name in source.columns}
+    reasons = {name: signals.why_unusable(name, config, wanted) for name in source.columns}
     candidates = model_inputs([name for name, why in reasons.items() if not why], config)
     used = set(candidates)
     others = {
@@ -158,41 +175,3 @@ def _choosers(parts: Ints) -> Bools:
     """The kept shots that do not test. Without any, nothing can be trained, and all may choose."""
     choosers = (parts >= 0) & (parts != TEST)
     return choosers if choosers.any() else np.ones(len(parts), dtype=bool)
-
-
-def _all_ignored(
-    by_name: dict[str, str], candidates: Sequence[str], choices: Choices
-) -> dict[str, str]:
-    clocking, used = choices.clocking, set(choices.clocking.inputs)
-    ignored = by_name | {
-        name: choices.left_out.get(name, "not used by this model")
-        for name in candidates
-        if name not in used
-    }
-    if clocking.gate and clocking.gate.column in ignored:
-        ignored[clocking.gate.column] = "tells flattop"
-    return ignored
-
-
-def _notes(source: Source, slices: Episodes, choices: Choices, dataset: Dataset) -> Iterator[str]:
-    if not (dataset.is_logs or choices.clocking.gate):
-        yield f"No column tells flattop ({listed(GATE_COLUMNS)}), so whole shots are armed."
-    if unknown := sorted(set(dataset.exclude) - set(slices.ids)):
-        yield f"{dataset.unit.title()}s in dataset.exclude that the data lacks: {listed(unknown)}."
-
-
-def _describe(
-    slices: Episodes, survey: Survey, choices: Choices, dataset: Dataset
-) -> dict[str, Any]:
-    clocking = choices.clocking
-    coverage = survey.coverage[:, survey.places(clocking.inputs)]
-    shares = coverage.sum(axis=0) / max(len(coverage), 1)
-    lowest = np.fmin.reduce(slices.values, initial=np.inf)
-    highest = np.fmax.reduce(slices.values, initial=-np.inf)
-    units = {name: entry.unit for name, entry in dataset.catalogue.items() if entry.unit}
-    return {
-        "units": units | dict.fromkeys(clocking.sums, "A"),
-        "coverage": dict(zip(clocking.inputs, shares.round(4).tolist(), strict=True)),
-        "constant": np.array(slices.signals)[lowest == highest].tolist(),
-        "leaks": leak_check(slices, clocking, finest_steps(survey.rows), coverage),
-    }

@@ -16,12 +16,22 @@ class Separation(NamedTuple):
 
 
 def separation(
-    values: Floats, disruptive: Bools, least: float, by_chance: float = BY_CHANCE
+    values: Floats, disruptive: Bools, least: float | Floats, by_chance: float = BY_CHANCE
 ) -> Separation:
     """Of shots × columns. A column passes if its AUROC is at `least` this, and is not luck."""
     aurocs, surprises = np.array([_compare(column, disruptive) for column in values.T]).T
     needed = -ndtri(by_chance / 2 / values.shape[1])
     return Separation(aurocs, (aurocs >= least) & (surprises > needed))
+
+
+def centred_ranks(values: Floats) -> Floats:
+    """Within each column, less their mean. Ties share a rank, and NaN gets 0."""
+    ranks = np.zeros(values.shape)
+    for column, ranked in zip(values.T, ranks.T, strict=True):
+        seen = ~np.isnan(column)
+        _, level, counts = np.unique(column[seen], return_inverse=True, return_counts=True)
+        ranked[seen] = (counts.cumsum() - (counts - 1) / 2)[level] - (seen.sum() + 1) / 2
+    return ranks
 
 
 def _compare(values: Floats, disruptive: Bools) -> tuple[float, float]:
@@ -33,8 +43,7 @@ def _compare(values: Floats, disruptive: Bools) -> tuple[float, float]:
     m, n = int((seen & disruptive).sum()), int((seen & ~disruptive).sum())
     if not (m and n):
         return 0.5, 0.0
-    _, level, counts = np.unique(values[seen], return_inverse=True, return_counts=True)
-    ranks = (counts.cumsum() - (counts - 1) / 2)[level] - (m + n + 1) / 2
+    ranks = centred_ranks(values[:, None])[seen, 0]
     lead = abs(ranks[disruptive[seen]].sum())
     spread = np.sqrt(m * n * (ranks**2).mean() / (m + n - 1))
     return 0.5 + lead / (disruptive.sum() * (~disruptive).sum()), lead / spread if spread else 0.0

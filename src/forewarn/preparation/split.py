@@ -4,9 +4,10 @@ import hashlib
 
 import numpy as np
 
-from forewarn.arrays import Bools, Ints
+from forewarn.arrays import Bools, Ints, Texts
 from forewarn.episodes import Episodes
 from forewarn.errors import ForewarnError
+from forewarn.preparation.grouping import groups_of, listed_parts
 from forewarn.settings.config import Config, Split
 
 PARTS = ("train", "val", "test")
@@ -14,38 +15,60 @@ TRAIN, VAL, TEST = range(3)
 
 
 def assign_parts(shots: Episodes, settings: Split, faults_train: bool = True) -> Ints:
-    """TRAIN, VAL or TEST for each shot, 60/20/20.
+    """TRAIN, VAL or TEST for each shot.
 
     Without `faults_train`, as for anomaly detectors, the faults go half to validation and half to
     test. A run that tests other models then tests a detector too, and never helps to choose one.
     """
-    if settings.method == "chronological":
-        order = _oldest_first(shots)
-        groups = [order]
-    else:
-        order = np.argsort([_hash(settings.seed, name) for name in shots.ids.tolist()])
-        groups = [order[shots.disruptive[order] == label] for label in (False, True)]
-    parts = np.full(len(shots), TRAIN)
-    for members in groups:
-        _hold_out(parts, members)
+    by_time = settings.method == "chronological"
+    names = groups_of(shots, settings) if settings.method == "grouped" else shots.ids
+    order = oldest_first(shots) if by_time else _by_hash(names, settings.seed)
+    _, unit = np.unique(names, return_inverse=True)
+    # Each class is split by itself, unless that would break up time or leave too few groups.
+    has_event = np.bincount(unit, shots.disruptive) > 0
+    apart = not by_time and (
+        settings.method != "grouped" or min(np.bincount(has_event, minlength=2)) >= 5
+    )
+    strata = (
+        [order[has_event[unit[order]] == label] for label in (False, True)] if apart else [order]
+    )
+
+    parts = listed_parts(shots, settings).clip(TRAIN)
+    train, val, test = settings.shares
+    for members in strata:
+        if settings.method != "listed":
+            _hold_out(parts, members, unit, test, val)
+        elif not settings.val:
+            free = members[parts[members] == TRAIN]
+            parts[_last(free, unit, len(free) * val / (train + val))] = VAL
     if not faults_train:
-        _hold_out(parts, order[~shots.disruptive[order]])
+        if by_time:
+            _hold_out(parts, order[~shots.disruptive[order]], unit, test, val)
         faults = order[shots.disruptive[order]]
-        free = faults[parts[faults] != TEST]
-        validating = max(len(faults) // 2, int((parts[faults] == VAL).sum()))
-        parts[free] = TEST
-        parts[free[::-1][:validating]] = VAL
+        free = faults[parts[faults] == TRAIN][::-1]
+        wanted = max(len(faults) // 2 - int((parts[faults] == VAL).sum()), 0)
+        parts[free] = VAL if settings.method == "listed" else TEST
+        parts[free[:wanted]] = VAL
     return parts
 
 
-def _hold_out(parts: Ints, members: Ints) -> None:
-    """The last fifth tests, unless some already do, and the fifth before those validates."""
-    fifth = max(1, round(len(members) / 5))
+def _hold_out(parts: Ints, members: Ints, unit: Ints, test: float, val: float) -> None:
+    """The last of them test, unless some already do, and those before them validate."""
     if not (parts[members] == TEST).any():
-        parts[members[-fifth:]] = TEST
+        parts[_last(members, unit, len(members) * test)] = TEST
     others = members[parts[members] != TEST]
     parts[others] = TRAIN
-    parts[others[-fifth:]] = VAL
+    parts[_last(others, unit, len(members) * val)] = VAL
+
+
+def _last(members: Ints, unit: Ints, count: float) -> Ints:
+    """About so many of the last members, in whole units, and at least one unit."""
+    starts = np.flatnonzero(np.diff(unit[members], prepend=-1))
+    return (
+        members[starts[np.abs(len(members) - starts - count).argmin()] :]
+        if len(members)
+        else members
+    )
 
 
 def class_counts(disruptive: Bools, parts: Ints) -> dict[str, dict[str, int]]:
@@ -83,11 +106,12 @@ def split_rows(rows: int, seed: int) -> Bools:
     return np.random.default_rng(seed).permutation(rows) < round(rows / 5)
 
 
-def _hash(seed: int, name: str) -> str:
-    return hashlib.sha256(f"{seed}:{name}".encode()).hexdigest()
+def _by_hash(names: Texts, seed: int) -> Ints:
+    hashes = [hashlib.sha256(f"{seed}:{name}".encode()).hexdigest() for name in names.tolist()]
+    return np.argsort(hashes, kind="stable")
 
 
-def _oldest_first(shots: Episodes) -> Ints:
+def oldest_first(shots: Episodes) -> Ints:
     """Runs carry their date in their times. Shots each start at zero, and are numbered in order."""
     starts, ends = shots.time[shots.offsets[:-1]], shots.time[shots.offsets[1:] - 1]
     by_time = np.argsort(starts)

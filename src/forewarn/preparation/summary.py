@@ -66,10 +66,16 @@ def report_text(report: dict[str, Any]) -> str:
     lines += [
         f"{key.title()}: {listed(report[key], 20)}" for key in ("absent", "constant") if report[key]
     ]
+    if found := report["spikes"]:
+        examples = (
+            f"{it['count']:,} in {name}, such as {it['example']:g}" for name, it in found.items()
+        )
+        lines.append(f"Lone spikes: {listed(examples, 12, '; ')}.")
+        lines.append("If one is a code for no value, add it to dataset.missing_values.")
     lines += [*_by_reason("Ignored columns", report["ignored"]), "", "Does it give the label away?"]
-    for kind, found in report["leaks"].items():
-        detail = f"AUROC {found['auroc']:.2f}, by {found['column']}"
-        lines.append(f"  {LEAKS[kind]}: {found['leaks']} ({detail})")
+    for kind, leak in report["leaks"].items():
+        detail = f"AUROC {leak['auroc']:.2f}, by {leak['column']}"
+        lines.append(f"  {LEAKS[kind]}: {leak['leaks']} ({detail})")
     if not report["leaks"]:
         lines.append("  That takes both classes to tell.")
     return "\n".join(lines + [f"  {line}" for line in leak_advice(report).values()])

@@ -10,19 +10,21 @@ import numpy as np
 from forewarn.arrays import Bools, Floats, Texts
 from forewarn.episodes import Episodes, concatenate
 
+LINE_POINTS = 8  # at which a column is compared with a straight line
 SAMPLED_ROWS = 200  # of an episode, for its fingerprint
-_FACTS = ("coverage", "lowest", "highest", "step", "fingerprint")
+_FACTS = ("coverage", "lowest", "highest", "step", "counts", "fingerprint")
 
 
 @dataclass(frozen=True)
 class Survey:
     columns: tuple[str, ...]
     rows: Episodes  # with no signals: the times at which readings came
-    # The next four are episodes × columns.
+    # The next five are episodes × columns.
     coverage: Floats  # the share of rows with a reading
     lowest: Floats
     highest: Floats
     step: Floats  # s: in logs, the usual time between a channel's readings
+    counts: Bools  # whether it only counts the time or the rows
     fingerprint: Texts  # equal for copies of one episode; empty if none of its signals varies
 
     def take(self, chosen: Bools) -> "Survey":
@@ -42,6 +44,7 @@ def survey_of(tables: Sequence[Episodes], columns: Sequence[str], logs: bool) ->
         np.zeros((count, len(place))),
         np.full((3, count, len(place)), np.nan),
     )
+    counts = np.zeros(coverage.shape, dtype=bool)
     contents = [b""] * count
     rows, most = tables[0], -1
     for table in tables:
@@ -54,6 +57,7 @@ def survey_of(tables: Sequence[Episodes], columns: Sequence[str], logs: bool) ->
                 coverage[index, at] = np.count_nonzero(seen[span], axis=0) / len(values)
                 some = values[:: len(values) // SAMPLED_ROWS + 1, low < high]
                 contents[index] += some.tobytes()
+        counts[:, at] = _counts(table)
         if not logs:
             rows = table.keep_rows(np.logical_or.reduce(seen, axis=1))
         elif len(table.time):
@@ -63,7 +67,14 @@ def survey_of(tables: Sequence[Episodes], columns: Sequence[str], logs: bool) ->
                 rows, most = table.keep_signals([]).keep_rows(readings), int(readings.sum())
     digests = [hashlib.sha256(it).hexdigest()[:20] if it else "" for it in contents]
     return Survey(
-        tuple(columns), rows.keep_signals([]), coverage, lowest, highest, step, np.array(digests)
+        tuple(columns),
+        rows.keep_signals([]),
+        coverage,
+        lowest,
+        highest,
+        step,
+        counts,
+        np.array(digests),
     )
 
 
@@ -83,3 +94,19 @@ def _usual_steps(time: Floats, seen: Bools, coverage: Floats) -> Floats:
     for channel in np.flatnonzero(coverage < 0.9):
         steps[channel] = usual(time[seen[:, channel]])
     return steps
+
+
+def _counts(table: Episodes) -> Bools:
+    """Episodes × columns: whether a column is a straight line in time, or in the row's number."""
+    found = np.zeros((len(table), len(table.signals)), dtype=bool)
+    long = np.flatnonzero(table.lengths >= LINE_POINTS)
+    places = np.outer(table.lengths[long] - 1, np.linspace(0, 1, LINE_POINTS)).round().astype(int)
+    rows = table.offsets[long, None] + places
+    values = table.values[rows].astype(np.float64)
+    first, rise = values[:, :1], values[:, -1:] - values[:, :1]
+    room = 0.005 * np.abs(rise) + 2e-7 * np.abs(first)  # for rounded text, and for float32
+    for along in (table.time[rows], places):
+        share = (along - along[:, :1]) / (along[:, -1:] - along[:, :1])
+        found[long] |= (np.abs(values - first - rise * share[..., None]) <= room).all(axis=1)
+    found[long] &= rise[:, 0] != 0
+    return found

@@ -99,6 +99,10 @@ def catch_rate(
     return _best_within(roc(records, required, CAUSAL, counts), false_positive_rate)
 
 
+def catch_name(time: float, false_positive_rate: float) -> str:
+    return f"caught_{duration_name(time)}_at_{100 * false_positive_rate:g}pct"
+
+
 def catch_scores(
     records: Records, scoring: Scoring, counts: Ints | None = None
 ) -> dict[str, float]:
@@ -110,7 +114,7 @@ def catch_scores(
     for time in sorted({*scoring.warning_times, scoring.required}):
         curve = roc(records, time, CAUSAL, counts)
         for rate in scoring.rates:
-            found[f"caught_{duration_name(time)}_at_{100 * rate:g}pct"] = _best_within(curve, rate)
+            found[catch_name(time, rate)] = _best_within(curve, rate)
     return found
 
 

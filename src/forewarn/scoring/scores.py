@@ -61,9 +61,9 @@ def mean_rmst_errors(records: Records, counts: Ints) -> dict[str, float]:
     return found
 
 
-def resamples(disruptive: Bools, count: int = RESAMPLES) -> Ints:
+def resamples(disruptive: Bools, count: int = RESAMPLES, seed: int = 0) -> Ints:
     """How often each resample draws each shot. The same shots always get the same draws."""
-    generator = np.random.default_rng(0)
+    generator = np.random.default_rng(seed)
     counts = np.zeros((count, len(disruptive)), dtype=np.int64)
     for members in (disruptive, ~disruptive):
         if size := int(members.sum()):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationError
 
@@ -17,6 +18,18 @@ def _duration(value: str | float) -> str:
     return str(value)
 
 
+def _names(value: Any) -> Any:
+    """A list, or the name of a text file that has one name on each line."""
+    if not isinstance(value, str):
+        return value
+    try:
+        lines = Path(value).expanduser().read_text("utf-8-sig").splitlines()
+    except (OSError, UnicodeError) as error:
+        raise ValueError(f"cannot read the file {value}. Write a list as [a,b]") from error
+    return [line.strip() for line in lines if line.strip()]
+
+
+Names = Annotated[list[str], BeforeValidator(_names)]
 Duration = Annotated[str, BeforeValidator(_duration)]  # such as 20ms
 Seconds = Annotated[float, Field(ge=1e-6)]
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -12,6 +12,7 @@ from pydantic import (
     NonNegativeInt,
     PlainSerializer,
     PlainValidator,
+    PositiveFloat,
     TypeAdapter,
     ValidationError,
     with_config,
@@ -19,7 +20,15 @@ from pydantic import (
 
 from forewarn.errors import ForewarnError
 from forewarn.protocol import CAUSAL, Protocol, protocol_named
-from forewarn.settings.checking import UNKNOWN, Duration, Seed, Share, unknown_key, wrong_value
+from forewarn.settings.checking import (
+    UNKNOWN,
+    Duration,
+    Names,
+    Seed,
+    Share,
+    unknown_key,
+    wrong_value,
+)
 from forewarn.settings.dataset import Dataset
 
 
@@ -69,8 +78,15 @@ class Signals:
 
 @dataclass
 class Split:
-    method: Literal["hash", "chronological"] = "hash"
+    method: Literal["hash", "chronological", "grouped", "listed"] = "hash"
     seed: Seed = 0
+    shares: Annotated[list[PositiveFloat], Field(min_length=3, max_length=3)] = field(
+        default_factory=lambda: [0.6, 0.2, 0.2]
+    )
+    column: str | None = None
+    train: Names = field(default_factory=list)
+    val: Names = field(default_factory=list)
+    test: Names = field(default_factory=list)
 
 
 @dataclass
@@ -173,7 +189,20 @@ def _check_together(config: Config) -> None:
     """Refuse settings that contradict one another, before any data is read."""
     dataset, model, alarm = config.dataset, config.model, config.alarm
     by_rule = alarm.rule != Alarm.rule
+    split = config.split
     problems = {
+        f"split.shares is {split.shares}, and must add up to 1, as in [0.7,0.15,0.15].": (
+            abs(sum(split.shares) - 1) > 0.011
+        ),
+        "split=listed needs split.test, such as split.test=[east] or split.test=shots.txt.": (
+            split.method == "listed" and not split.test
+        ),
+        "split.train, split.val and split.test need split=listed.": (
+            split.method != "listed" and (split.train or split.val or split.test)
+        ),
+        "split.column needs split=grouped or split=listed.": (
+            split.column and split.method not in ("grouped", "listed")
+        ),
         f"dataset={dataset.name} is simulated and makes its own files. For yours, add "
         "dataset=cmod, d3d, aps, custom or custom_logs.": dataset.simulator
         and (dataset.path or dataset.runs),

@@ -44,6 +44,7 @@ class Dataset(Layout):
     rmst_limit: Seconds | None = None
     rmst_window: Seconds | None = None
 
+    reads_ahead: list[str] = field(default_factory=list)
     flattop_current: NonNegativeFloat = 100e3
     flattop_slope: PositiveFloat = 60e3
     shortest: NonNegativeFloat | None = None

@@ -5,6 +5,7 @@ import numpy as np
 from forewarn.durations import duration_text
 from forewarn.episodes import Episodes
 from forewarn.learning.evaluate import Evaluation
+from forewarn.models.sampling import some_of_each_class
 from forewarn.predictor.chain import Chain
 from forewarn.predictor.explain import without
 from forewarn.protocol import CAUSAL
@@ -12,7 +13,7 @@ from forewarn.scoring.curves import roc
 from forewarn.scoring.records import record_highs
 from forewarn.scoring.scores import once_each
 
-MOST_VALUES = 500_000  # slices × signals; more shots would cost more than the job's other reports
+MOST_VALUES = 200_000  # slices × signals of each class; more would cost more than the other reports
 
 
 def importance(
@@ -29,7 +30,7 @@ def importance(
         found = dict(zip(chain.readout.channels, shares.tolist(), strict=True))
         return found, "Mean share of the score at a validation event's peak"
 
-    slices = _some_of_each_class(slices)
+    slices = some_of_each_class(slices, MOST_VALUES)
 
     def auroc(shots: Episodes) -> float:
         records = record_highs(shots, chain.risk(shots, chain.state(shots)))
@@ -40,13 +41,3 @@ def importance(
     return found, (
         f"AUROC at {duration_text(required)} lost without it ({len(slices)} validation shots)"
     )
-
-
-def _some_of_each_class(slices: Episodes) -> Episodes:
-    affordable = max(2, int(MOST_VALUES / slices.values.size * len(slices) / 2))
-    generator = np.random.default_rng(0)
-    chosen = [
-        generator.permutation(np.flatnonzero(members))[:affordable]
-        for members in (slices.disruptive, ~slices.disruptive)
-    ]
-    return slices.take(np.sort(np.concatenate(chosen)))
