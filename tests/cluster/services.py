@@ -168,7 +168,7 @@ def postgres():
 
 @contextmanager
 def mlflow_server(database):
-    """Yields the variables that lead to it, for an account that is not the administrator's."""
+    """Yields the variables that lead to it, for one of two ordinary accounts with one password."""
     port, admin, password = str(free_port()), secrets.token_hex(), secrets.token_hex()
     uri = f"http://127.0.0.1:{port}"
     with private_folder() as folder, requests.Session() as http:
@@ -186,8 +186,9 @@ def mlflow_server(database):
         command = ["sh", SERVE, "--host", "127.0.0.1", "--port", port, "--workers", "1"]
         with daemon(command, folder, ready, env=base_environment() | database | settings):
             http.auth = ("admin", admin)
-            account = {"username": "physicist", "password": password}
-            http.post(f"{uri}/api/2.0/mlflow/users/create", json=account).raise_for_status()
+            for name in ("physicist", "colleague"):
+                account = {"username": name, "password": password}
+                http.post(f"{uri}/api/2.0/mlflow/users/create", json=account).raise_for_status()
             yield {
                 "MLFLOW_TRACKING_URI": uri,
                 "MLFLOW_TRACKING_USERNAME": "physicist",

@@ -11,6 +11,9 @@ import pytest
 import requests
 from cluster import services
 from cluster.services import background, base_environment, output, wait_until
+from mlflow.exceptions import MlflowException
+from project.processes import JOB, finished_trials, fitted_slots, trials_of
+from support import train
 
 import forewarn
 from forewarn.tracking.registry import jobs_of
@@ -115,6 +118,42 @@ def test_slurm_is_refused_the_embedded_store(tmp_path, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     assert "set MLFLOW_TRACKING_URI" in run(*SLURM, code=1)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_plain_job_array_is_refused_the_embedded_store(tmp_path, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    script = "forewarn train dataset.shots=150 model=rf tune.trials=0"
+    run("sbatch", "--wait", "--array=1-2", "--mem=4G", "--wrap", script, code=1)
+    logs = [file.read_text() for file in tmp_path.glob("slurm-*.out")]
+    assert ["set MLFLOW_TRACKING_URI" in log for log in logs] == [True, True]
+    assert not (tmp_path / "mlflow.db").exists()
+
+
+def test_a_colleague_resumes_without_the_right_to_delete(cluster, monkeypatch):
+    job = ("dataset.name=handed", *JOB, "tune.trials=2")
+    # The first user's job stops while it logs a trial.
+    stop = patch("forewarn.jobs.train._log_trial", side_effect=[None, KeyboardInterrupt])
+    with stop, pytest.raises(KeyboardInterrupt):
+        train(*job)
+    monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "colleague")
+    [killed], _ = runs(cluster, "handed")
+    with pytest.raises(MlflowException, match=r"403|Permission denied"):
+        cluster.delete_run(killed.info.run_id)
+    resumed = train(*job)
+    assert (resumed.version, trials_of(resumed)) == (1, finished_trials(2))
+    assert fitted_slots() == [0, 1]
+    assert train(*job).run_id == resumed.run_id
+
+
+def test_an_older_database_is_not_migrated_under_its_users(monkeypatch):
+    with services.postgres() as database:
+        for name, value in database.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", "postgresql+psycopg2://")
+        old = "CREATE TABLE alembic_version AS SELECT '451aebb31d03' AS version_num"
+        run("psql", "--command", old)
+        with pytest.raises(forewarn.ForewarnError, match=r"older MLflow.*mlflow db upgrade"):
+            open_store()
 
 
 def test_a_request_that_slurm_refuses_is_explained():

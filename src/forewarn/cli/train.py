@@ -6,10 +6,12 @@ import os
 import sys
 import tempfile
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import hydra
+from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from omegaconf import DictConfig
@@ -24,9 +26,10 @@ from forewarn.cli.failures import (
 )
 from forewarn.cli.slurm import following_slurm
 from forewarn.errors import ForewarnError
+from forewarn.jobs.nodes import refuse_shared_sqlite
 from forewarn.settings.compose import CONF, explain, quote_path, refuse_shadowed, to_config
 from forewarn.tables import text_table
-from forewarn.workspace import own_folder, server_uri, whole_or_nothing
+from forewarn.workspace import fingerprint, own_folder, whole_or_nothing
 
 Outcome = dict[str, Any]
 TRIVIAL = {"baseline": "  baseline: one signal", "chance": "  chance: random risks"}
@@ -81,6 +84,9 @@ def run_job(composed: DictConfig, folder: Path) -> None:
     try:
         with sigterm_interrupts():
             config = to_config(composed, overrides)
+            if config.metrics_file and (clash := _claim(config.metrics_file, overrides, folder)):
+                # It still trains, so that the mended command has only the files left to write.
+                config, outcome["error"] = replace(config, metrics_file=None), clash
             from forewarn.jobs.train import train
 
             job, result = train(config)
@@ -106,6 +112,23 @@ def _headlines(metrics: dict[str, float], prefix: str) -> dict[str, float]:
     return {name: own[name] for name in sorted(names, key=lambda it: (it[:5], len(it), it))}
 
 
+def _claim(metrics_file: str, overrides: list[str], folder: Path) -> str | None:
+    """The first job of a sweep to ask for a file gets it. Any other gets a message."""
+    job = " ".join(word for word in overrides if not word.lstrip("+").startswith("tune.worker="))
+    claim = folder / f"claim-{fingerprint(str(Path(metrics_file).resolve()))}"
+    with FileLock(folder / "claims.lock"):
+        if not claim.exists():
+            claim.write_text(job, encoding="utf-8")
+        holder = claim.read_text(encoding="utf-8")
+    if holder == job:
+        return None
+    return (
+        f"{metrics_file} is left to another job of this sweep ({holder}). Give each job its own "
+        "file, as with 'metrics_file=${hydra:job.num}.json', and run this again: finished jobs "
+        "only write theirs."
+    )
+
+
 def _record(outcome: Outcome, file: Path) -> None:
     with whole_or_nothing(file) as partial:
         partial.write_text(json.dumps(outcome))
@@ -116,12 +139,8 @@ def _check_command(arguments: list[str]) -> None:
     parser.add_argument("--config-dir", "-cd", type=Path)
     if config_dir := parser.parse_known_args(arguments)[0].config_dir:
         refuse_shadowed(config_dir)
-    on_slurm = any(argument.endswith("launcher=submitit_slurm") for argument in arguments)
-    if on_slurm and (server_uri() or "sqlite").startswith("sqlite"):
-        raise ForewarnError(
-            "Jobs on several nodes would corrupt the SQLite store. Start an MLflow server (see "
-            "docs/cluster.md) and set MLFLOW_TRACKING_URI, or use hydra/launcher=joblib."
-        )
+    if any(argument.endswith("launcher=submitit_slurm") for argument in arguments):
+        refuse_shared_sqlite(submitting=True)
 
 
 def _mark_orphans() -> None:
@@ -168,5 +187,5 @@ def _summarise(outcomes: list[Outcome], stopped: BaseException | None) -> None:
         sys.exit(INTERRUPTED)
     if stopped:
         raise ForewarnError(describe(stopped) or f"The sweep stopped: {stopped!r}") from stopped
-    if any("scores" not in outcome for outcome in outcomes):
+    if errors or any("scores" not in outcome for outcome in outcomes):
         sys.exit(1)

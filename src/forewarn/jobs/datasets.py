@@ -17,7 +17,13 @@ from forewarn.preparation.prepared import Origin, Prepared
 from forewarn.settings.config import Config
 from forewarn.settings.dataset import Dataset
 from forewarn.sources.files import digest, require
-from forewarn.workspace import fingerprint, own_folder, source_fingerprint, whole_or_nothing
+from forewarn.workspace import (
+    fingerprint,
+    own_folder,
+    read_arrays,
+    source_fingerprint,
+    whole_or_nothing,
+)
 
 CACHED_DATASETS = 8
 
@@ -45,6 +51,17 @@ def origin_of(dataset: Dataset) -> Origin:
     return Origin(dataset.path, digests["path"] or None, digests["runs"], is_simulated(dataset))
 
 
+def require_unchanged(dataset: Dataset, origin: Origin) -> None:
+    """Call this after reading: only then is `origin` known to name what was read."""
+    now = origin_of(dataset)
+    if (now.digest, now.runs_digest) != (origin.digest, origin.runs_digest):
+        changed = dataset.path if now.digest != origin.digest else dataset.runs
+        raise ForewarnError(
+            f"{changed} changed while it was being read. Run this again once nothing writes to it, "
+            "or use a copy."
+        )
+
+
 def data_key(dataset: Dataset, origin: Origin) -> str:
     """The content and how it is read, wherever the files lie."""
     return fingerprint(asdict(dataset) | {"path": origin.digest, "runs": origin.runs_digest})
@@ -61,9 +78,13 @@ def cached_preparation(config: Config, origin: Origin) -> Prepared:
         try:
             return _load(path)
         except FileNotFoundError:
-            source = open_for(config)
+            pass
+        except (ValueError, KeyError, TypeError):
+            log.warning("The cached %s is damaged, and is made again.", path)
+        source = open_for(config)
         log.info("Preparing %s", origin.path)
         prepared = prepare(source, config)
+        require_unchanged(config.dataset, origin)
         with whole_or_nothing(path) as partial:
             _save(prepared, partial)
         _trim(path.parent)
@@ -77,8 +98,7 @@ def _save(prepared: Prepared, path: Path) -> None:
 
 
 def _load(path: Path) -> Prepared:
-    with np.load(path) as saved:
-        arrays = dict(saved)
+    arrays = read_arrays(path)
     about, parts = json.loads(arrays.pop("about").item()), arrays.pop("parts")
     slices = Episodes(**{**arrays, "signals": tuple(arrays["signals"].tolist())})
     return Prepared(slices, parts, clocking_from(about["clocking"]), about["account"])

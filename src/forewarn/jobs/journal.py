@@ -1,5 +1,6 @@
 """An Optuna study in a file that several workers share and that a kill cannot break."""
 
+import json
 from pathlib import Path
 
 from filelock import FileLock
@@ -28,3 +29,23 @@ class _RepairingLock:
 
 def open_journal(path: Path) -> JournalStorage:
     return JournalStorage(JournalFileBackend(str(path), _RepairingLock(path)))  # type: ignore[arg-type]
+
+
+def cut_at_damage(path: Path) -> bool:
+    """Drop the first line that is no entry, and all after it. Returns whether there was one."""
+    path.touch()
+    with _RepairingLock(path).lock, path.open("r+b") as file:
+        sound = 0
+        for line in file:
+            if line.endswith(b"\n") and not _is_entry(line):
+                file.truncate(sound)
+                return True
+            sound += len(line)
+    return False
+
+
+def _is_entry(line: bytes) -> bool:
+    try:
+        return "op_code" in json.loads(line)
+    except (ValueError, TypeError):
+        return False

@@ -6,9 +6,11 @@ from urllib.parse import quote
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 
 from forewarn.episodes import Episodes
 from forewarn.errors import ForewarnError
+from forewarn.jobs.outputs import check_plot_file, refuse_foreign, refuse_inputs, write_plot
 from forewarn.predictor.batch import predictions, unlabelled_slices
 from forewarn.predictor.explain import contributions
 from forewarn.predictor.predictor import Predictor
@@ -16,6 +18,8 @@ from forewarn.sources.files import progress
 from forewarn.sources.layout import Layout
 from forewarn.tables import spreadsheet_safe
 from forewarn.workspace import whole_or_nothing
+
+ALWAYS_WRITTEN = {"shot", "time", "risk", "rmst", "alarm"}
 
 
 def predict_file(
@@ -28,10 +32,9 @@ def predict_file(
 ) -> pd.DataFrame:
     if out.suffix.lower() not in (".csv", ".parquet"):
         raise ForewarnError(f"Cannot write {out}. Give --out a name ending in .csv or .parquet.")
-    if any(
-        path and path.resolve() in (out.resolve(), *out.resolve().parents) for path in (data, runs)
-    ):
-        raise ForewarnError(f"Writing {out} would change the input. Give --out another place.")
+    refuse_inputs(out, "--out", data, runs)
+    if plots:
+        refuse_inputs(plots, "--plots", data, runs)
     slices = unlabelled_slices(predictor.chain.clocking, data, layout, runs)
     if not len(slices.time):
         gate = predictor.chain.clocking.gate
@@ -39,11 +42,26 @@ def predict_file(
             f"Nothing to predict: {data} is {gate.never_armed if gate else 'empty'}."
         )
     result = predictions(predictor.chain, predictor.policy, slices)
+    refuse_foreign(out, "a table of predictions", lambda file: _has_columns_of(result, file))
+    if plots:
+        for name in slices.ids[slices.lengths > 0].tolist():
+            check_plot_file(_plot_file(plots, name))
     with whole_or_nothing(out) as partial:
         _write(result, partial)
     if plots:
         _plot_each(predictor, slices, result, plots)
     return result
+
+
+def _has_columns_of(result: pd.DataFrame, file: Path) -> bool:
+    """A column that the user added makes the table theirs."""
+    is_parquet = file.suffix.lower() == ".parquet"
+    names = pyarrow.parquet.read_schema(file).names if is_parquet else pd.read_csv(file, nrows=0)
+    return ALWAYS_WRITTEN <= set(names) <= {*result, "drivers"}
+
+
+def _plot_file(folder: Path, shot: str) -> Path:
+    return folder / f"{quote(shot, safe=' ')}.png"
 
 
 def _write(result: pd.DataFrame, path: Path) -> None:
@@ -66,7 +84,6 @@ def _plot_each(predictor: Predictor, slices: Episodes, result: pd.DataFrame, fol
     caption = (
         f"{about['model']}, trained on {about['dataset']}{' (simulated data)' * about['simulated']}"
     )
-    folder.mkdir(parents=True, exist_ok=True)
     for name, span in progress(
         list(zip(slices.ids.tolist(), slices.spans(), strict=True)), "Plots"
     ):
@@ -76,7 +93,6 @@ def _plot_each(predictor: Predictor, slices: Episodes, result: pd.DataFrame, fol
             )
             row = int((alarm if alarm.any() else risk).argmax())
             parts = contributions(predictor.chain, slices, span.start + row)
-            path = folder / f"{quote(name, safe=' ')}.png"
             traces = (time, risk, rmst)
             figure = captioned(caption, prediction, name, traces, predictor.threshold, row, parts)
-            figure.savefig(path)
+            write_plot(figure, _plot_file(folder, name))

@@ -1,13 +1,18 @@
 """A study in the workspace: resumable, and open to any number of workers."""
 
+import logging
 from pathlib import Path
+from typing import Any
 
 import optuna
 from filelock import FileLock
+from optuna.exceptions import OptunaError
 from optuna.trial import TrialState
 
-from forewarn.jobs.journal import open_journal
+from forewarn.errors import ForewarnError
+from forewarn.jobs.journal import cut_at_damage, open_journal
 from forewarn.learning.fitting import Fitter
+from forewarn.learning.search import suggest
 from forewarn.learning.study import Study
 from forewarn.predictor.chain import Chain
 from forewarn.predictor.policy import Policy
@@ -16,6 +21,8 @@ from forewarn.predictor.storage import load_predictor, save_predictor
 from forewarn.presence import is_alive
 from forewarn.workspace import whole_or_nothing
 
+log = logging.getLogger(__name__)
+
 
 class SharedStudy(Study):
     """A slot whose worker died is free again."""
@@ -23,8 +30,17 @@ class SharedStudy(Study):
     def __init__(self, fitter: Fitter, folder: Path, worker: str) -> None:
         self.folder, self.worker = folder, worker
         self.lock = FileLock(folder / "slots.lock")
+        journal = folder / "journal.log"
         with self.lock:
-            super().__init__(fitter, open_journal(folder / "journal.log"))
+            if cut_at_damage(journal):
+                log.warning("%s is damaged. The trials from there on are run again.", journal)
+            try:
+                super().__init__(fitter, open_journal(journal))
+                self.finished()
+            except (LookupError, ValueError, TypeError, AssertionError, OptunaError):
+                log.warning("%s makes no sense. Its trials are run again.", journal)
+                journal.write_bytes(b"")
+                super().__init__(fitter, open_journal(journal))
 
     def claim(self) -> optuna.Trial | None:
         with self.lock:
@@ -47,4 +63,20 @@ class SharedStudy(Study):
             save_predictor(Predictor(chain, Policy(0.0), {}), partial)
 
     def load(self, slot: int) -> Chain:
-        return load_predictor(self.folder / f"trial-{slot}").chain
+        folder = self.folder / f"trial-{slot}"
+        try:
+            return load_predictor(folder).chain
+        except ForewarnError:
+            log.warning("%s is damaged or missing, and is fitted again.", folder)
+        self.save(slot, self._fitted_again(slot))
+        return load_predictor(folder).chain
+
+    def _fitted_again(self, slot: int) -> Chain:
+        fitter, values = self.fitter, self.fitter.values
+        if self.searches:
+            complete = self.study.get_trials(False, [TrialState.COMPLETE])
+            drawn = next(trial.params for trial in complete if trial.user_attrs["slot"] == slot)
+            same: Any = optuna.trial.FixedTrial(drawn)
+            values = suggest(same, fitter.config.model.search, values, fitter.clocking.tick)
+        _, exported = fitter.trial(values, lambda step, loss: None)
+        return exported()

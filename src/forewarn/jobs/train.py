@@ -1,6 +1,5 @@
 """One job: tune a model, score it, log it and register it. Run again, it does only what is left."""
 
-import json
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -8,8 +7,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from forewarn.errors import ForewarnError
 from forewarn.jobs import provenance
 from forewarn.jobs.datasets import cached_preparation, located
+from forewarn.jobs.finished import finished_job
+from forewarn.jobs.nodes import refuse_shared_sqlite
+from forewarn.jobs.outputs import check_metrics_file, refuse_inputs, write_metrics
 from forewarn.jobs.study import SharedStudy
 from forewarn.learning.learn import Problem, conclude, problem_of
 from forewarn.learning.result import Result
@@ -22,33 +25,22 @@ from forewarn.settings.config import Config
 from forewarn.tracking import registry, runs
 from forewarn.tracking.registry import Job
 from forewarn.tracking.runs import RunLog
-from forewarn.tracking.store import open_store, store_exists
-from forewarn.workspace import own_folder, whole_or_nothing
+from forewarn.tracking.store import open_store
+from forewarn.workspace import own_folder
 
 
 def train(config: Config) -> tuple[Job, Result | None]:
     """The finished job, and its result unless another command had already finished it."""
-    config, origin = located(config)
-    keys = provenance.keys(config, origin)
-    job, result = _completed(config, keys[1]), None
-    if job is None:
-        problem = problem_of(cached_preparation(config, origin), config, origin)
-        with presence() as worker:
-            result = _run(problem, origin, *keys, worker)
-        job = _completed(config, keys[1])
-    assert job is not None
-    if config.metrics_file:
-        scores = {k: v for k, v in sorted(job.metrics.items()) if k.startswith(("val/", "test/"))}
-        with whole_or_nothing(Path(config.metrics_file)) as partial:
-            partial.write_text(json.dumps(scores, indent=1))
-    return job, result
+    refuse_shared_sqlite()
+    return _train(*located(config))
 
 
 def tracked_result(config: Config) -> Result:
     """The same for Python's `fit`. A finished job's result is made again from its study."""
-    job, result = train(config)
+    refuse_shared_sqlite()
+    config, origin = located(config)
+    job, result = _train(config, origin)
     if result is None:
-        config, origin = located(config)
         problem = problem_of(cached_preparation(config, origin), config, origin)
         folder = own_folder("studies", provenance.keys(config, origin)[0])
         with presence() as worker:
@@ -58,12 +50,25 @@ def tracked_result(config: Config) -> Result:
     return replace(result, about=result.about | {"run_id": job.run_id, "version": job.version})
 
 
-def _completed(config: Config, job_key: str) -> Job | None:
-    if not store_exists():
-        return None
-    client = open_store()
-    runs.mark_orphans(client)
-    return registry.completed_job(client, config.dataset.name, job_key)
+def _train(config: Config, origin: Origin) -> tuple[Job, Result | None]:
+    dataset, keys = config.dataset, provenance.keys(config, origin)
+    if config.metrics_file:
+        refuse_inputs(Path(config.metrics_file), "metrics_file", dataset.path, dataset.runs)
+        check_metrics_file(Path(config.metrics_file))
+    job, result = finished_job(dataset.name, keys[1]), None
+    if job is None:
+        problem = problem_of(cached_preparation(config, origin), config, origin)
+        with presence() as worker:
+            result = _run(problem, origin, *keys, worker)
+        job = finished_job(dataset.name, keys[1])
+    if job is None:
+        raise ForewarnError(
+            "The job's files were logged, but cannot be read back. Check the store's artifact "
+            "folder and run this again; finished trials are kept."
+        )
+    if config.metrics_file:
+        write_metrics(job.metrics, Path(config.metrics_file))
+    return job, result
 
 
 def _run(
@@ -82,7 +87,7 @@ def _run(
         study.run(f"{title} (helping)")
         owner.acquire()
     try:
-        if _completed(config, job_key):
+        if finished_job(config.dataset.name, job_key):
             return None
         tags = {registry.JOB: job_key, runs.STUDY: study_key, runs.WORKER: worker}
         with runs.job_run(client, config.dataset.name, name, tags) as run:

@@ -1,6 +1,8 @@
 """Handing a predictor to a control system: its folder, and a vector to check a port against."""
 
 import csv
+import hashlib
+import json
 from pathlib import Path
 
 import numpy as np
@@ -9,27 +11,50 @@ from forewarn.arrays import Floats
 from forewarn.errors import ForewarnError
 from forewarn.predictor.chain import Chain
 from forewarn.predictor.predictor import Predictor
-from forewarn.predictor.storage import save_predictor
+from forewarn.predictor.storage import load_predictor, save_predictor
 from forewarn.tables import spreadsheet_safe
-from forewarn.workspace import whole_or_nothing
+from forewarn.workspace import DRAFT, draft_of
 
-FILES = {"predictor.json", "network.onnx", "replay.csv"}
+FILES = ("replay.csv", "network.onnx", "predictor.json")
 TICKS = 80
 OUTPUTS = ("time", "armed", "risk", "rmst", "alarm")
 
 
 def export(predictor: Predictor, folder: Path) -> bool:
     """Whether a replay vector came with it: a predictor that reads ahead has none."""
-    if folder.exists() and not {file.name for file in folder.iterdir()} <= FILES:
-        raise ForewarnError(f"{folder} holds other files. Export to a new or empty folder.")
+    if folder.exists() and not _holds_only_a_predictor(folder):
+        raise ForewarnError(
+            f"{folder} holds other files than a predictor's that Forewarn wrote, so it is left as "
+            "it is. Export to a new or empty folder."
+        )
     streams = not predictor.chain.clocking.interpolate
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "replay.csv").unlink(missing_ok=True)
-    save_predictor(predictor, folder)
-    if streams:
-        with whole_or_nothing(folder / "replay.csv") as partial:
-            _write_replay(predictor, partial)
+    # The folder itself stays, since it may be a mount or the current one. Its files are only
+    # renamed into place, once all are written and have been read back.
+    with draft_of(folder / "export" if folder.exists() else folder) as draft:
+        save_predictor(predictor, draft)
+        saved = load_predictor(draft)
+        if streams:
+            _write_replay(saved, draft / "replay.csv")
+        folder.mkdir(exist_ok=True)
+        for name in FILES:
+            if (draft / name).exists():
+                (draft / name).replace(folder / name)
+            else:
+                (folder / name).unlink(missing_ok=True)
     return streams
+
+
+def _holds_only_a_predictor(folder: Path) -> bool:
+    """Or nothing. A name proves no file ours, but the network's hash in predictor.json does."""
+    try:
+        names = {file.name for file in folder.iterdir() if not file.name.startswith(DRAFT)}
+        if not names or not names <= set(FILES):
+            return not names
+        wanted = json.loads((folder / "predictor.json").read_bytes())["network_sha256"]
+        network = folder / "network.onnx"
+        return not network.exists() or hashlib.sha256(network.read_bytes()).hexdigest() == wanted
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return False
 
 
 def _write_replay(predictor: Predictor, path: Path) -> None:

@@ -12,6 +12,7 @@ from forewarn.arrays import Floats, Ints
 from forewarn.errors import ForewarnError
 from forewarn.predictor.anomaly import Reconstruction, Residuals
 from forewarn.predictor.chain import Chain
+from forewarn.predictor.checking import check_predictor
 from forewarn.predictor.clock import Clocking
 from forewarn.predictor.features import Features
 from forewarn.predictor.gate import Gate
@@ -53,6 +54,8 @@ def load_predictor(folder: Path) -> Predictor:
                 f"{folder} holds a predictor of format {saved['format']}, and this Forewarn reads "
                 f"formats up to {FORMAT}. Upgrade Forewarn."
             )
+        if saved["format"] not in range(1, FORMAT + 1):
+            raise ValueError(f"there is no format {saved['format']}")
         model = (folder / "network.onnx").read_bytes()
         if hashlib.sha256(model).hexdigest() != saved["network_sha256"]:
             raise ValueError("network.onnx does not belong to predictor.json")
@@ -66,12 +69,15 @@ def load_predictor(folder: Path) -> Predictor:
             _built_by_kind(READOUTS, saved["readout"]),
             saved["alarm"].pop("hold"),
         )
-        return Predictor(chain, Policy(**saved["alarm"]), saved["about"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        predictor = Predictor(chain, Policy(**saved["alarm"]), saved["about"])
+        check_predictor(predictor)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        reason = f"it has no {error}" if isinstance(error, KeyError) else error
         raise ForewarnError(
-            f"{folder} holds no whole predictor ({error}). Write one with `forewarn export`, "
-            "or give a URI such as models:/cmod@best-50ms."
+            f"{folder / 'predictor.json'} describes no whole predictor ({reason}). Write one to a "
+            "new folder with `forewarn export`, or give a URI such as models:/cmod@best-50ms."
         ) from error
+    return predictor
 
 
 def clocking_from(saved: dict[str, Any]) -> Clocking:

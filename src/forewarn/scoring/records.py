@@ -9,6 +9,8 @@ import numpy as np
 
 from forewarn.arrays import Bools, Floats, Ints, Texts
 from forewarn.episodes import TIME_NOISE, Episodes
+from forewarn.errors import ForewarnError
+from forewarn.workspace import read_arrays
 
 _BEFORE_ONSET = " (before onset)"
 
@@ -110,13 +112,26 @@ class Records:
 
     @staticmethod
     def load(path: Path) -> "Records":
-        with np.load(path) as saved:
-            arrays = {**saved, "thresholds": int(saved["thresholds"])}
-        if "before_onset" not in arrays:  # release 0.1.0 told them by their names
-            names = arrays["ids"].tolist()
-            arrays["before_onset"] = np.array([name.endswith(_BEFORE_ONSET) for name in names])
-            arrays["ids"] = np.array([name.removesuffix(_BEFORE_ONSET) for name in names])
-        return Records(**arrays)
+        try:
+            arrays = read_arrays(path)
+            arrays["thresholds"] = int(arrays["thresholds"])
+            if "before_onset" not in arrays:  # release 0.1.0 told them by their names
+                names = arrays["ids"].tolist()
+                arrays["before_onset"] = np.array([name.endswith(_BEFORE_ONSET) for name in names])
+                arrays["ids"] = np.array([name.removesuffix(_BEFORE_ONSET) for name in names])
+            found = Records(**arrays)
+            by_shot = (found.ids, found.disruptive, found.rmst_error, found.before_onset)
+            by_record = (found.shot, found.risk, found.level, found.warning)
+            if any(len({len(it) for it in group}) > 1 for group in (by_shot, by_record)):
+                raise ValueError("its arrays differ in length")
+            if not (np.isfinite(found.risk) & np.isin(found.shot, range(len(found.ids)))).all():
+                raise ValueError("a record has no risk or no shot")
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise ForewarnError(
+                f"The record file {path} is damaged or missing ({error}). Restore it, or run its "
+                "training command again."
+            ) from error
+        return found
 
 
 def record_highs(shots: Episodes, risk: Floats, rmst_error: Floats | None = None) -> Records:

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import version as installed_version
@@ -76,14 +76,22 @@ def register(run: RunLog, name: str, tags: Mapping[str, str], description: str) 
     return int(created.version)
 
 
-def completed_job(client: MlflowClient, dataset: str, key: str) -> Job | None:
+def completed_job(
+    client: MlflowClient, dataset: str, key: str, is_whole: Callable[[Job], bool]
+) -> Job | None:
     """The job with this key, if registered. One that was killed just after is finished now."""
     for version in client.search_model_versions(f"name = '{dataset}' AND tags.`{JOB}` = '{key}'"):
-        run = client.get_run(str(version.run_id))
-        if run.info.lifecycle_stage == "active":
+        try:
+            run = client.get_run(str(version.run_id))
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            continue  # a version outlives a run that `mlflow gc` removed
+        job = _job(client, dataset, run, int(version.version))
+        if run.info.lifecycle_stage == "active" and is_whole(job):
             if run.info.status != "FINISHED":
                 client.set_terminated(run.info.run_id)
-            return _job(client, dataset, run, int(version.version))
+            return job
     return None
 
 

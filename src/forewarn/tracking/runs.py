@@ -17,7 +17,7 @@ from mlflow.exceptions import MlflowException
 
 from forewarn.errors import ForewarnError
 from forewarn.presence import ended_workers, forget
-from forewarn.workspace import own_folder
+from forewarn.workspace import fingerprint, own_folder
 
 PARENT = "mlflow.parentRunId"
 WORKER = "forewarn.worker"
@@ -72,11 +72,9 @@ class RunLog:
         adopted = set()
         for run in runs:
             tags = run.data.tags
-            if TRIAL not in tags or tags[PARENT] in finished:
-                continue
-            if run.info.status in ("RUNNING", "KILLED"):  # only half written
-                self.client.delete_run(run.info.run_id)
-            else:
+            # A half-written trial stays under its killed run: not every user may delete one.
+            is_whole = run.info.status in ("FINISHED", "FAILED")
+            if TRIAL in tags and is_whole and tags[PARENT] not in finished:
                 self.client.set_tag(run.info.run_id, PARENT, self.id)
                 adopted.add(int(tags[TRIAL]))
         return adopted
@@ -137,9 +135,8 @@ def every_page(search: Callable[..., Any], *arguments: Any) -> list[Any]:
 def _experiment(client: MlflowClient, name: str) -> str:
     if client.get_experiment_by_name(name) is None:
         with existing_is_fine():
-            client.create_experiment(
-                name, tags={"mlflow.experimentKind": "custom_model_development"}
-            )
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            client.create_experiment(name, _artifact_location(client, name), tags)
     experiment = client.get_experiment_by_name(name)
     if experiment is None or experiment.lifecycle_stage != "active":
         raise ForewarnError(
@@ -147,6 +144,14 @@ def _experiment(client: MlflowClient, name: str) -> str:
             "restore`, or train under another dataset.name."
         )
     return experiment.experiment_id
+
+
+def _artifact_location(client: MlflowClient, experiment: str) -> str | None:
+    """Beside the default experiment's. MLflow would choose the folder that we happen to be in."""
+    if not client.tracking_uri.startswith("sqlite"):
+        return None
+    root = client.get_experiment("0").artifact_location.removesuffix("/0")
+    return f"{root}/{fingerprint(experiment)}"
 
 
 def one_at_a_time() -> FileLock:

@@ -1,34 +1,23 @@
 """Opening the tracking store: a server, or `mlflow.db` and `mlruns/` in the workspace."""
 
 import logging
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import requests
 import sqlalchemy
-from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from forewarn.errors import ForewarnError
-from forewarn.workspace import DATABASE, own_folder, server_uri, whole_or_nothing
-
-# MLflow keeps absolute paths in these.
-LOCATIONS = {
-    "experiments": ["artifact_location"],
-    "runs": ["artifact_uri"],
-    "logged_models": ["artifact_location"],
-    "model_versions": ["storage_location", "source"],
-}
+from forewarn.tracking.database import REVISION, create_database, is_outdated, make_ready
+from forewarn.workspace import DATABASE, chosen_uri, uses_sqlite
 
 # MLflow logs a database's error with its traceback and then raises it. Once is enough.
 logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.exc_info)
 
 
 def open_store(create: bool = False) -> MlflowClient:
-    uri = server_uri() or _embedded(create)
+    uri = _embedded(create) if uses_sqlite() else chosen_uri()
     if uri.startswith(("http://", "https://")):
         _require_answer(uri)
     elif uri.startswith(("postgresql", "mysql", "mssql")):
@@ -37,7 +26,7 @@ def open_store(create: bool = False) -> MlflowClient:
 
 
 def store_exists() -> bool:
-    return bool(server_uri()) or Path(DATABASE).exists()
+    return not uses_sqlite() or Path(str(_sqlite_url().database)).exists()
 
 
 def public_uri(uri: str) -> str:
@@ -46,48 +35,27 @@ def public_uri(uri: str) -> str:
     return uri.replace(parts.netloc, parts.netloc.rpartition("@")[2], 1)
 
 
+def _sqlite_url() -> sqlalchemy.URL:
+    """With the file's real path, by whichever name the user reached it."""
+    uri = chosen_uri() or f"sqlite:///{DATABASE}"
+    url, as_typed = sqlalchemy.make_url(uri), Path(uri.partition(":///")[2])
+    if as_typed.is_file() or (as_typed.name == DATABASE and as_typed.parent.is_dir()):
+        url = url.set(database=str(as_typed), query={})  # its % and ? are then no part of a URI
+    return url.set(database=str(Path(url.database or DATABASE).resolve()))
+
+
 def _embedded(create: bool) -> str:
-    database = Path(DATABASE).absolute()
+    url = _sqlite_url()
+    database = Path(str(url.database))
     if not database.exists():
         if not create:
             raise ForewarnError(
                 f"There are no runs in {database.parent}. Train first, change to the workspace's "
                 "folder, or set MLFLOW_TRACKING_URI."
             )
-        with FileLock(own_folder() / "store.lock"):
-            if not database.exists():
-                _create(database)
-    _follow_move(database)
-    return _sqlite_uri(database)
-
-
-def _create(database: Path) -> None:
-    """Under another name, because a kill during MLflow's migrations leaves a broken file."""
-    for leftover in database.parent.glob(f".*-{DATABASE}*"):
-        leftover.unlink()
-    with whole_or_nothing(database) as partial:
-        SqlAlchemyStore(_sqlite_uri(partial), str(database.with_name("mlruns"))).engine.dispose()
-
-
-def _follow_move(database: Path) -> None:
-    """If the workspace was moved or copied, point its artifacts' paths at this one."""
-    here = f"{database.with_name('mlruns')}/"
-    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
-        query = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
-        before = connection.execute(query).fetchone()[0].removesuffix("0")
-        if before == here or not (before.startswith("/") and before.endswith("/mlruns/")):
-            return
-        for table, columns in LOCATIONS.items():
-            for column in columns:
-                connection.execute(
-                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:before) + 1) "
-                    f"WHERE substr({column}, 1, length(:before)) = :before",
-                    {"here": here, "before": before},
-                )
-
-
-def _sqlite_uri(database: Path) -> str:
-    return f"sqlite:///{database}"
+        create_database(database)
+    make_ready(database)
+    return url.render_as_string()
 
 
 def _require_answer(uri: str) -> None:
@@ -103,11 +71,18 @@ def _require_answer(uri: str) -> None:
 
 
 def _require_database(uri: str) -> None:
-    """MLflow would retry for minutes."""
+    """MLflow would retry for minutes, and migrate old tables while others use them."""
     try:
-        sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
+        with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect() as connection:
+            is_new = not sqlalchemy.inspect(connection).has_table("alembic_version")
+            revision = None if is_new else connection.scalar(sqlalchemy.text(REVISION))
     except sqlalchemy.exc.OperationalError as error:
         raise ForewarnError(
             f"The database at {public_uri(uri)} does not let us in: {error.orig} Start it, or "
             "correct MLFLOW_TRACKING_URI. Finished trials are kept."
         ) from error
+    if revision and is_outdated(revision, f"The database at {public_uri(uri)}"):
+        raise ForewarnError(
+            f"The database at {public_uri(uri)} is from an older MLflow. Stop its users, back it "
+            'up, and run: mlflow db upgrade "$MLFLOW_TRACKING_URI"'
+        )

@@ -1,0 +1,40 @@
+"""Whether a job is done: it has a registered version, and what it logged is still there."""
+
+from pathlib import PurePosixPath
+
+from forewarn.errors import ForewarnError
+from forewarn.predictor.storage import load_predictor
+from forewarn.scoring.records import Records
+from forewarn.tracking.registry import PREDICTOR, Job, completed_job
+from forewarn.tracking.runs import mark_orphans
+from forewarn.tracking.store import open_store, store_exists
+
+RECORDS = ("records/val.npz", "records/test.npz")
+NEEDED = ("config.yaml", "data/split.json", *RECORDS, PREDICTOR)  # to be promoted and used
+
+
+def finished_job(dataset: str, key: str) -> Job | None:
+    if not store_exists():
+        return None
+    client = open_store()
+    mark_orphans(client)
+    return completed_job(client, dataset, key, _is_whole)
+
+
+def _is_whole(job: Job) -> bool:
+    # Listing tells a missing file from a failing server, where a download does not.
+    folders = {"/".join(PurePosixPath(name).parts[:-1]) or None for name in NEEDED}
+    present = {
+        it.path for folder in folders for it in job.client.list_artifacts(job.run_id, folder)
+    }
+    if not present.issuperset(NEEDED):
+        return False
+    try:
+        with job.artifact(PREDICTOR) as folder:
+            load_predictor(folder)
+        for name in RECORDS:
+            with job.artifact(name) as file:
+                Records.load(file)
+    except ForewarnError:
+        return False
+    return True

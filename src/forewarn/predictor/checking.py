@@ -1,0 +1,121 @@
+"""Refusing a loaded predictor whose values would give nonsense in silence.
+
+Every field of every part is held to its declared type, and every number must be finite, so a new
+field is checked unasked. A limit of its own goes in `RULES`.
+"""
+
+import math
+import reprlib
+from collections.abc import Callable, Iterator
+from dataclasses import fields, is_dataclass
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from forewarn.arrays import Bools, Floats, Ints
+from forewarn.predictor.clock import MOST_TICKS
+from forewarn.predictor.predictor import Predictor
+
+Rule = tuple[str, Callable[[Any], Any]]
+POSITIVE: Rule = ("above 0", lambda it: np.greater(it, 0))
+NOT_NEGATIVE: Rule = ("0 or more", lambda it: np.greater_equal(it, 0))
+# By a field's name, or by its class and name, which comes first.
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(("tick", "scale", "farthest", "slices", "resolution", "magnets"), POSITIVE),
+    **dict.fromkeys(("time_constants", "allowances", "limit", "horizon", "steps"), POSITIVE),
+    **dict.fromkeys(("class_time", "largest", "largest_log", "steepest"), POSITIVE),
+    **dict.fromkeys(("hold", "fit_window", "baseline", "readings", "least"), NOT_NEGATIVE),
+    **dict.fromkeys(("longest_ages", "stale_after", "shortest"), NOT_NEGATIVE),
+    "ClassProbability.horizon": NOT_NEGATIVE,
+    "Clocking.jitter": ("from 0 to 0.5", lambda it: 0 <= it <= 0.5),
+    "Clocking.inputs": ("distinct names", lambda it: 0 < len(it) == len(set(it))),
+    "knots": ("rising from 0", lambda it: len(it) > 1 and it[0] == 0 and np.diff(it).min() > 0),
+    "Mixture.family": ("weibull or lognormal", lambda it: it in ("weibull", "lognormal")),
+    "Reconstruction.error": ("rms or squared", lambda it: it in ("rms", "squared")),
+}
+ARRAY_KINDS = {Floats: "fiu", Ints: "iu", Bools: "b"}
+
+
+def check_predictor(predictor: Predictor) -> None:
+    """Raises a ValueError that says what is wrong."""
+    _check_fields(predictor)
+    if fault := next(_contradictions(predictor), None):
+        raise ValueError(fault)
+    try:
+        risk = _risk_of_an_average_slice(predictor)
+    except MemoryError:
+        raise
+    except Exception as error:  # ONNX Runtime's errors share no class of their own
+        raise ValueError("its features, network and read-out do not fit one another") from error
+    if not np.isfinite(risk).all():
+        raise ValueError("its risk is not a number")
+
+
+def _contradictions(predictor: Predictor) -> Iterator[str]:
+    chain, clocking = predictor.chain, predictor.chain.clocking
+    inputs, gate, sums = clocking.inputs, clocking.gate, clocking.sums.values()
+    if not chain.scaling.center.shape == chain.scaling.scale.shape == (len(clocking.signals),):
+        yield "center and scale need one value for each signal"
+    if clocking.longest_ages is not None and len(clocking.longest_ages) != len(inputs):
+        yield "longest_ages needs one value for each input"
+    if sums and (min(sums) < 1 or sum(sums) != len(inputs)):
+        yield "sums must add up every input once"
+    if not set(clocking.polarity) <= set(inputs):
+        yield "polarity names something that is no input"
+    if gate and gate.most is not None and gate.most < gate.least:
+        yield "the gate can never open"
+    if chain.hold > MOST_TICKS * clocking.tick:
+        yield "hold is longer than any shot"
+    if chain.readout.gives_survival and predictor.threshold > 1:
+        yield "threshold is above 1, which no probability reaches"
+
+
+def _check_fields(part: Any) -> None:
+    types = get_type_hints(type(part))
+    for field in fields(part):
+        name, value = field.name, getattr(part, field.name)
+        if is_dataclass(value):
+            _check_fields(value)
+            continue
+        if not _is_a(value, types[name]):
+            raise ValueError(f"{name} cannot be {_shown(value)}")
+        rule = RULES.get(f"{type(part).__name__}.{name}", RULES.get(name))
+        if rule and value is not None and not np.all(rule[1](value)):
+            raise ValueError(f"{name} must be {rule[0]}, and is {_shown(value)}")
+
+
+def _is_a(value: Any, declared: Any) -> bool:
+    origin, inner = get_origin(declared), get_args(declared)
+    if declared in ARRAY_KINDS:
+        array = np.asarray(value)
+        right_kind = not array.size or array.dtype.kind in ARRAY_KINDS[declared]
+        return array.ndim > 0 and right_kind and bool(np.isfinite(array).all())
+    if origin in (Union, UnionType):
+        return any(_is_a(value, option) for option in inner)
+    if origin is Literal:
+        return value in inner
+    if origin in (tuple, list):
+        if not isinstance(value, tuple | list):
+            return False
+        each = inner[:1] * len(value) if origin is list or ... in inner else inner
+        return len(each) == len(value) and all(map(_is_a, value, each))
+    if origin is dict:
+        return isinstance(value, dict) and all(_is_a(it, inner[1]) for it in value.values())
+    if declared in (float, int):
+        is_number = type(value) in (float, int) and math.isfinite(value)
+        return is_number and (declared is float or value == int(value))
+    return declared is Any or isinstance(value, origin or declared)
+
+
+def _shown(value: Any) -> str:
+    return reprlib.repr(value.tolist() if isinstance(value, np.ndarray) else value)
+
+
+def _risk_of_an_average_slice(predictor: Predictor) -> Floats:
+    chain = predictor.chain
+    average, tick = chain.scaling.center.astype(np.float32)[None], chain.clocking.tick
+    memory = chain.features.start(average.shape[1], tick)
+    vector = chain.features.step(memory, chain.scaling(average))
+    raw = predictor.network.stepper(vector.shape[1])(vector)
+    return chain.readout.risk(chain.readout.step(chain.readout.start(raw.shape[1], tick), raw))
