@@ -52,7 +52,7 @@ def first(trained, empty_folder):
 def assert_trains_again(first, *overrides):
     again = train(*TUNED, *overrides)
     assert again.version == 2
-    for name in ("val/auroc_50ms", "test/auwtc_median"):
+    for name in ("val/auroc_50ms", "test/auroc_50ms"):
         assert again.metrics[name] == first.metrics[name]
     assert forewarn.load("models:/cmod_sim/2").about["run_id"] == again.run_id
 
