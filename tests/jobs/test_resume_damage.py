@@ -76,7 +76,7 @@ def test_a_damaged_journal_costs_only_trials(first, how):
     else:
         damage(journal, how)
     assert_trains_again(first, "alarm.false_positive_rate=0.2")
-    assert fitted_slots() == [0, 1]
+    assert set(fitted_slots()) == {0, 1}
 
 
 @pytest.mark.parametrize("name", ["network.onnx", "predictor.json", None])

@@ -72,6 +72,8 @@ def test_every_number_must_be_one(edited, model):
         ("dsm", "clocking.gate.most", 1, "never open"),
         ("dsm", "scaling.scale", [1, 0, 1], "scale must be above 0"),
         ("dsm", "scaling.scale", [1], "one value for each signal"),
+        ("dsm", "scaling.knee", -1, "knee must be above 0"),
+        ("dsm", "scaling.largest_leap", [1], "one value for each signal"),
         ("dsm", "scaling.center", [1, None, 1], "center cannot be"),
         ("dsm", "features.slices", 9, "do not fit"),
         ("dsm", "readout.family", "Weibull", "weibull or lognormal"),

@@ -67,6 +67,22 @@ def test_a_copy_opened_by_its_uri_leaves_the_original_alone(
         assert forewarn.load(uri).about["model"] == "rf"
 
 
+def test_a_copy_of_the_database_alone_reads_the_original_but_writes_beside_itself(
+    workspace, tmp_path_factory, monkeypatch
+):
+    train(*JOB)
+    database = shutil.copy("mlflow.db", tmp_path_factory.mktemp("other") / "trial.db")
+    before = files("mlruns")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{database}")
+    assert [train(*JOB, f"seed={seed}").version for seed in (0, 1)] == [1, 2]
+    assert files("mlruns") == before
+
+
+def test_a_database_that_a_server_made_keeps_artifacts_beside_it(workspace):
+    sql("UPDATE experiments SET artifact_location = 'mlflow-artifacts:/0'")
+    assert Path(train(*JOB).artifacts).is_relative_to(workspace / "mlruns")
+
+
 def test_a_database_apart_from_its_artifacts_keeps_them(workspace, tmp_path_factory, monkeypatch):
     train(*JOB)
     database = shutil.move("mlflow.db", tmp_path_factory.mktemp("other"))

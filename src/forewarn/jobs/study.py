@@ -77,6 +77,6 @@ class SharedStudy(Study):
             complete = self.study.get_trials(False, [TrialState.COMPLETE])
             drawn = next(trial.params for trial in complete if trial.user_attrs["slot"] == slot)
             same: Any = optuna.trial.FixedTrial(drawn)
-            values = suggest(same, fitter.config.model.search, values, fitter.clocking.tick)
+            values = suggest(same, fitter.config.model.search, values)
         _, exported = fitter.trial(values, lambda step, loss: None)
         return exported()

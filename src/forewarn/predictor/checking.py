@@ -15,6 +15,7 @@ import numpy as np
 
 from forewarn.arrays import Bools, Floats, Ints
 from forewarn.predictor.clock import MOST_TICKS
+from forewarn.predictor.level import Level
 from forewarn.predictor.predictor import Predictor
 
 Rule = tuple[str, Callable[[Any], Any]]
@@ -25,6 +26,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(("tick", "scale", "farthest", "slices", "resolution", "magnets"), POSITIVE),
     **dict.fromkeys(("time_constants", "allowances", "limit", "horizon", "steps"), POSITIVE),
     **dict.fromkeys(("class_time", "largest", "largest_log", "steepest"), POSITIVE),
+    **dict.fromkeys(("knee", "largest_leap"), POSITIVE),
     **dict.fromkeys(("hold", "fit_window", "baseline", "readings", "least"), NOT_NEGATIVE),
     **dict.fromkeys(("longest_ages", "stale_after", "shortest"), NOT_NEGATIVE),
     "ClassProbability.horizon": NOT_NEGATIVE,
@@ -55,8 +57,10 @@ def check_predictor(predictor: Predictor) -> None:
 def _contradictions(predictor: Predictor) -> Iterator[str]:
     chain, clocking = predictor.chain, predictor.chain.clocking
     inputs, gate, sums = clocking.inputs, clocking.gate, clocking.sums.values()
-    if not chain.scaling.center.shape == chain.scaling.scale.shape == (len(clocking.signals),):
-        yield "center and scale need one value for each signal"
+    for name in ("center", "scale", "largest_leap"):
+        values = getattr(chain.scaling, name)
+        if values is not None and np.shape(values) != (len(clocking.signals),):
+            yield f"{name} needs one value for each signal"
     if clocking.longest_ages is not None and len(clocking.longest_ages) != len(inputs):
         yield "longest_ages needs one value for each input"
     if sums and (min(sums) < 1 or sum(sums) != len(inputs)):
@@ -67,8 +71,9 @@ def _contradictions(predictor: Predictor) -> Iterator[str]:
         yield "the gate can never open"
     if chain.hold > MOST_TICKS * clocking.tick:
         yield "hold is longer than any shot"
-    if chain.readout.gives_survival and predictor.threshold > 1:
-        yield "threshold is above 1, which no probability reaches"
+    is_bounded = chain.readout.gives_survival or isinstance(chain.readout, Level)
+    if is_bounded and predictor.threshold > 1:
+        yield "threshold is above 1, which this model's risk never is"
 
 
 def _check_fields(part: Any) -> None:

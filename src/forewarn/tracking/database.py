@@ -16,7 +16,7 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from forewarn.errors import ForewarnError
 from forewarn.tracking.locations import artifact_root, follow_move
-from forewarn.workspace import DATABASE, OWN, draft_of, remove_drafts, whole_or_nothing
+from forewarn.workspace import OWN, draft_of, remove_drafts, whole_or_nothing
 
 REVISION = "SELECT version_num FROM alembic_version"
 # The file may be sound, where any other error means that it is not.
@@ -48,8 +48,7 @@ def make_ready(database: Path) -> None:
             if is_outdated(_revision(connection), str(database)):
                 with _lock(database):
                     _upgrade(connection, database)
-            if database.name == DATABASE:
-                follow_move(connection, database)
+            follow_move(connection, database)
     except sqlite3.Error as error:
         if getattr(error, "sqlite_errorname", "").startswith(OUT_OF_REACH):
             raise ForewarnError(

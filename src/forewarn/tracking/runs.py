@@ -17,7 +17,8 @@ from mlflow.exceptions import MlflowException
 
 from forewarn.errors import ForewarnError
 from forewarn.presence import ended_workers, forget
-from forewarn.workspace import fingerprint, own_folder
+from forewarn.tracking.locations import experiment_location
+from forewarn.workspace import own_folder
 
 PARENT = "mlflow.parentRunId"
 WORKER = "forewarn.worker"
@@ -136,7 +137,7 @@ def _experiment(client: MlflowClient, name: str) -> str:
     if client.get_experiment_by_name(name) is None:
         with existing_is_fine():
             tags = {"mlflow.experimentKind": "custom_model_development"}
-            client.create_experiment(name, _artifact_location(client, name), tags)
+            client.create_experiment(name, experiment_location(client, name), tags)
     experiment = client.get_experiment_by_name(name)
     if experiment is None or experiment.lifecycle_stage != "active":
         raise ForewarnError(
@@ -144,14 +145,6 @@ def _experiment(client: MlflowClient, name: str) -> str:
             "restore`, or train under another dataset.name."
         )
     return experiment.experiment_id
-
-
-def _artifact_location(client: MlflowClient, experiment: str) -> str | None:
-    """Beside the default experiment's. MLflow would choose the folder that we happen to be in."""
-    if not client.tracking_uri.startswith("sqlite"):
-        return None
-    root = client.get_experiment("0").artifact_location.removesuffix("/0")
-    return f"{root}/{fingerprint(experiment)}"
 
 
 def one_at_a_time() -> FileLock:
