@@ -17,6 +17,7 @@ from mlflow.exceptions import MlflowException
 
 from forewarn.errors import ForewarnError
 from forewarn.presence import ended_workers, forget
+from forewarn.tracking.locations import experiment_location
 from forewarn.workspace import own_folder
 
 PARENT = "mlflow.parentRunId"
@@ -72,11 +73,9 @@ class RunLog:
         adopted = set()
         for run in runs:
             tags = run.data.tags
-            if TRIAL not in tags or tags[PARENT] in finished:
-                continue
-            if run.info.status in ("RUNNING", "KILLED"):  # only half written
-                self.client.delete_run(run.info.run_id)
-            else:
+            # A half-written trial stays under its killed run: not every user may delete one.
+            is_whole = run.info.status in ("FINISHED", "FAILED")
+            if TRIAL in tags and is_whole and tags[PARENT] not in finished:
                 self.client.set_tag(run.info.run_id, PARENT, self.id)
                 adopted.add(int(tags[TRIAL]))
         return adopted
@@ -137,9 +136,8 @@ def every_page(search: Callable[..., Any], *arguments: Any) -> list[Any]:
 def _experiment(client: MlflowClient, name: str) -> str:
     if client.get_experiment_by_name(name) is None:
         with existing_is_fine():
-            client.create_experiment(
-                name, tags={"mlflow.experimentKind": "custom_model_development"}
-            )
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            client.create_experiment(name, experiment_location(client, name), tags)
     experiment = client.get_experiment_by_name(name)
     if experiment is None or experiment.lifecycle_stage != "active":
         raise ForewarnError(
