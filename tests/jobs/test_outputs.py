@@ -7,6 +7,7 @@ from unittest import mock
 
 import pandas as pd
 import pytest
+from generated import precursor_shots
 from matplotlib.figure import Figure
 from project.processes import JOB, states, training
 from support import ROOT, command, train
@@ -141,3 +142,15 @@ def test_simulating_keeps_a_file_that_is_there(empty_folder):
     theirs.write_text("mine")
     command("simulate", "cmod_sim", "dataset.shots=20")
     assert theirs.read_text() == "mine"
+
+
+def test_inspect_replaces_only_its_own_plot(empty_folder):
+    precursor_shots(shots=40).to_csv("shots.csv", index=False)
+    inspect = ("inspect", "dataset=custom", "dataset.path=shots.csv", "--plot", "1")
+    for _ in range(2):
+        command(*inspect)
+    Path("shots.png").write_text("mine")
+    for name in ("shots.png", "shots.csv"):
+        with pytest.raises(SystemExit, match=name):
+            command(*inspect, "--out", name)
+    assert Path("shots.png").read_text() == "mine"

@@ -146,3 +146,15 @@ def test_a_file_that_changes_after_hashing_is_neither_cached_nor_registered(work
         train("dataset=custom", "dataset.path=shots.csv", "model=rf")
     assert not list(Path(".forewarn/prepared").iterdir())
     assert not list(Path().glob("mlruns/*"))
+
+
+def test_a_file_that_changes_is_refused_without_tracking_too(empty_folder):
+    precursor_shots(shots=40).to_csv("shots.csv", index=False)
+
+    def after_a_change(*arguments):
+        precursor_shots(shots=40, seed=1).to_csv("shots.csv", index=False)
+        return datasets.open_for(*arguments)
+
+    changing = mock.patch("forewarn.api.arguments.open_for", after_a_change)
+    with changing, pytest.raises(ForewarnError, match=r"shots\.csv changed while"):
+        forewarn.fit("shots.csv", "rf", trials=0)

@@ -62,7 +62,6 @@ def test_a_copy_opened_by_its_uri_leaves_the_original_alone(
     train(*JOB, "dataset.name=another")
     assert (files("mlruns"), Path("mlflow.db").read_bytes()) == before
     shutil.rmtree("mlruns")
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", sqlite_uri(copy / "mlflow.db"))
     for uri in ("models:/cmod_sim/1", "models:/cmod_sim/2", "models:/another/1"):
         assert forewarn.load(uri).about["model"] == "rf"
 

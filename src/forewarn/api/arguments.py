@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from forewarn.jobs.datasets import origin_of
+from forewarn.jobs.datasets import origin_of, require_unchanged
 from forewarn.jobs.simulated import at_path, write_simulated
 from forewarn.preparation.prepare import open_for
 from forewarn.preparation.prepared import Origin
@@ -73,6 +73,7 @@ def opened(
     )
     origin = origin_of(files)
     yield open_for(config, data, runs), origin
+    require_unchanged(files, origin)
 
 
 def with_files(config: Config, data: "Data | None", runs: "Data | None") -> Config:

@@ -43,11 +43,12 @@ def inspect(arguments: Namespace) -> None:
     config = compose(arguments.overrides, config_dir=arguments.config_dir)
     from forewarn.api.inspect import Inspection
     from forewarn.jobs.datasets import cached_preparation, located
+    from forewarn.jobs.outputs import write_plot
 
     config, origin = located(config)
     found = Inspection(cached_preparation(config, origin), config, origin)
     if shots := [name for names in arguments.plot for name in names.split(",")]:
-        found.plot(*shots).savefig(arguments.out)
+        write_plot(found.plot(*shots), arguments.out)
         print(f"Wrote {arguments.out}", file=sys.stderr)
     print(json.dumps(found, indent=1) if arguments.json else found)
 

@@ -168,6 +168,14 @@ def move_alias(
     client.set_registered_model_tag(dataset, f"history.{alias}", json.dumps(history[-200:]))
 
 
+def _source_of(client: MlflowClient, uri: str) -> str:
+    """MLflow would look a `models:/` URI up in its global store, which may not be this one."""
+    from mlflow.store.artifact.utils.models import get_model_name_and_version
+
+    found = get_model_name_and_version(client, uri) if uri.startswith("models:/") else ()
+    return client.get_model_version_download_uri(*found) if len(found) == 2 else uri
+
+
 @contextmanager
 def downloaded_model(client: MlflowClient, uri: str) -> Iterator[Path]:
     """The predictor's folder behind a `models:/` or `runs:/` URI."""
@@ -176,7 +184,8 @@ def downloaded_model(client: MlflowClient, uri: str) -> Iterator[Path]:
     store = client.tracking_uri
     with tempfile.TemporaryDirectory() as folder:
         try:
-            download_artifacts(uri, dst_path=folder, tracking_uri=store, registry_uri=store)
+            source = _source_of(client, uri)
+            download_artifacts(source, dst_path=folder, tracking_uri=store, registry_uri=store)
         except MlflowException as error:
             raise ForewarnError(
                 f"Cannot fetch {uri}: {error.message} `forewarn leaderboard` shows the versions "
