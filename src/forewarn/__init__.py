@@ -8,10 +8,11 @@ from forewarn.errors import ForewarnError
 if TYPE_CHECKING:
     from forewarn.api.fit import fit
     from forewarn.api.inspect import inspect
+    from forewarn.api.label import label
     from forewarn.api.load import load
     from forewarn.api.score import score
 
-__all__ = ["ForewarnError", "fit", "inspect", "load", "score"]
+__all__ = ["ForewarnError", "fit", "inspect", "label", "load", "score"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,75 @@
+"""A table of shots with all its columns, the ones that training would not read included."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from forewarn.episodes import Episodes
+from forewarn.errors import ForewarnError, listed
+from forewarn.sources import cells, formats
+from forewarn.sources.layout import Layout, column_setting
+from forewarn.sources.shot_rows import KEYS, LABEL
+from forewarn.sources.shot_table import read_shots
+from forewarn.sources.shot_times import seconds
+from forewarn.sources.source import Data, frame_or_path, name_of
+from forewarn.sources.table import Table, name_columns, spellings
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    shots: Episodes  # with the disruption times that the data came with, if any
+    texts: pd.DataFrame  # the columns of words, such as a machine's name, for the same rows
+    notes: list[str]
+
+
+def read_unlabelled(data: Data, layout: Layout) -> Unlabelled:
+    source = frame_or_path(data)
+    table = read_shots(source, layout, labelled=False, dtype=np.float64)
+    shots = table.shots
+    if "ip" not in shots.signals:
+        raise ForewarnError(
+            f"{name_of(data)} has no numeric column ip, the plasma current. Its signals are: "
+            f"{listed(shots.signals, 12) or 'none'}. Name yours with {column_setting('ip')}."
+        )
+    names = [name for name, why in table.ignored.items() if why == "text" or name == LABEL]
+    others = pd.DataFrame(index=range(len(shots.time)))
+    if names:
+        keys = pd.DataFrame({"shot": shots.ids[shots.shot_of_row], "time": shots.time})
+        found = _other_columns(source, layout, names).drop_duplicates(["shot", "time"])
+        others = keys.merge(found, "left", ["shot", "time"])[names]
+    if LABEL in names:
+        given = shots.time + others.pop(LABEL).to_numpy(float)
+        shots.event_time[:] = np.fmin.reduceat(given, shots.offsets[:-1])
+    unread = listed(f"{name} ({why})" for name, why in table.ignored.items() if name not in names)
+    notes = [*table.notes, f"Columns left out: {unread}."] if unread else table.notes
+    return Unlabelled(shots, others, notes)
+
+
+def _other_columns(source: "Path | pd.DataFrame", layout: Layout, names: list[str]) -> pd.DataFrame:
+    def read(table: Table) -> list[pd.DataFrame]:
+        places = name_columns(table, layout)[0]
+        present = [name for name in ("shot", "time", *names) if name in places]
+        parts = []
+        for batch in table.batches([places[name] for name in present]):
+            columns = {}
+            for name, column in zip(present, batch, strict=True):
+                if name == "shot":
+                    ids, shot = cells.names(column, table.name)
+                    columns[name] = np.array(ids)[shot]
+                elif name in KEYS:
+                    times = cells.numbers(column, table.decimal_comma)[0]
+                    columns[name] = seconds(times.astype(np.float64), layout)
+                else:
+                    columns[name] = cells.decoded(column).to_pandas()
+            parts.append(pd.DataFrame(columns))
+        return parts
+
+    if isinstance(source, Path):
+        files = formats.find_tables(source, ("text", "parquet", "netcdf"))[0]
+        keys = spellings(KEYS[:2], layout)
+        tables = [it for file in files for it in formats.visit(file, layout, keys, read)]
+    else:
+        tables = [read(formats.frame_table(source))]
+    return pd.concat([part for parts in tables for part in parts])
