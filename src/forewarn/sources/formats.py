@@ -18,6 +18,7 @@ from forewarn.errors import ForewarnError, listed
 from forewarn.sources.cells import is_numeric
 from forewarn.sources.files import check_size, data_files, open_unpacked, progress
 from forewarn.sources.layout import Layout
+from forewarn.sources.matlab_format import open_matlab
 from forewarn.sources.netcdf_format import group_tables
 from forewarn.sources.table import Table, batch_rows
 from forewarn.sources.text_format import open_text
@@ -31,7 +32,8 @@ _ENDINGS = {
     "text": r"\.(csv|tsv|tab)(\.(gz|zst|bz2|xz|zip))?$",
     "parquet": r"\.(parquet|parq|pq)$",
     "netcdf": r"\.(nc|nc4|cdf|h5|hdf5)$",
-    "unsupported": r"\.(xlsx?|ods|mat|pkl|pickle|npy|npz|feather|json)$",
+    "matlab": r"\.mat$",
+    "unsupported": r"\.(xlsx?|ods|pkl|pickle|npy|npz|feather|json)$",
     # The logger's files end in a date or a serial number: log-2018-08.xz, log-2021-05.0004.
     "sdds": r"(\.sdds\d?|\.\d+|^[^.]*\d)(\.(gz|bz2|xz|zip))?$",
 }
@@ -72,6 +74,9 @@ def visit(
             with h5py.File(path) as file:
                 tables = group_tables(file, str(path), keys)
                 return [use(table) for table in progress(tables, "Reading")]
+        if kind == "matlab":
+            with open_matlab(path, keys) as table:
+                return [use(table)]
         if kind == "sdds" and sdds:
             return [use(_sdds(path))]
         with _parquet(path) if kind == "parquet" else open_text(path, layout, keys) as table:

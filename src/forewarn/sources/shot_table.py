@@ -39,7 +39,7 @@ def read_shots(
     """Shots in order of id, with the `wanted` columns that exist, or else every numeric one."""
     rows = Rows(layout, None if wanted is None else list(map(plain, wanted)), labelled, dtype)
     if isinstance(source, Path):
-        files, rows.notes = formats.find_tables(source, ("text", "parquet", "netcdf"))
+        files, rows.notes = formats.find_tables(source, ("text", "parquet", "netcdf", "matlab"))
         for file in progress(files, "Reading"):
             formats.visit(file, layout, spellings(KEYS[:2], layout), rows.add)
     else:
