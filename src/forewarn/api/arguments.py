@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from forewarn.jobs.datasets import origin_of
+from forewarn.jobs.open_data import tidy_in_memory
 from forewarn.jobs.simulated import at_path, write_simulated
 from forewarn.preparation.prepare import open_for
 from forewarn.preparation.prepared import Origin
@@ -65,6 +66,10 @@ def opened(
             write_simulated(dataset, path := Path(folder, "simulated.parquet"))
             made = replace(config, dataset=at_path(dataset, path))
             yield open_for(made), Origin("made for this call", simulated=True)
+        return
+    if dataset.archive:
+        frame, origin = tidy_in_memory(dataset, dataset.archive, data)
+        yield open_for(config, frame), origin
         return
     files = replace(
         dataset,

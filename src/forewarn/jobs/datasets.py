@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from forewarn.episodes import Episodes
 from forewarn.errors import ForewarnError
+from forewarn.jobs.open_data import with_tidy_file
 from forewarn.jobs.simulated import is_simulated, simulate
 from forewarn.predictor.storage import clocking_from
 from forewarn.preparation.prepare import open_for, prepare
@@ -28,6 +29,7 @@ def located(config: Config) -> tuple[Config, Origin]:
     """The settings with the paths of the files, which are made if they are a simulator's."""
     dataset = config.dataset
     dataset = simulate(dataset) if dataset.simulator and not dataset.path else dataset
+    dataset = with_tidy_file(dataset)
     return replace(config, dataset=dataset), origin_of(dataset)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from forewarn.arrays import Floats
 from forewarn.labelling.current import Current
-from forewarn.labelling.verdict import FLATTOP, UNKNOWN, Verdict
+from forewarn.labelling.verdict import FLATTOP, FLATTOP_LEVEL, UNKNOWN, Verdict
 
 START = 0.25  # of the usual shot's current. A share of the shot's own would tell its future.
 GENTLEST_RAMP = 0.5  # flattop currents lost in the plasma's duration; a slower sag is flattop
@@ -22,20 +22,22 @@ MARGIN = 0.03  # of the plasma's duration, since noise blurs the start of a ramp
 
 
 def kept_times(ids: Sequence[str], verdicts: Sequence[Verdict]) -> Floats:
-    """Shots × (start, stop). A shot keeps start ≤ time < stop, and both are NaN if it keeps none."""
+    """Shots × (start, stop). A shot keeps start ≤ time < stop, or nothing if they are NaN."""
     known = [
         (index, it, it.current)
         for index, it in enumerate(verdicts)
         if it.current and it.kind != UNKNOWN
     ]
     usual = float(np.median([abs(current.flattop) for *_, current in known] or [0]))
-    falls = sorted(_fall_before(it, current) for _, it, current in known if it.kind == FLATTOP)
+    falls = _dealt(
+        [_fall_before(it, current) for _, it, current in known if it.kind == FLATTOP],
+        [ids[index] for index, it, _ in known if it.kind != FLATTOP],
+    )
     times = np.full((len(ids), 2), np.nan)
     for index, verdict, current in known:
         stop = verdict.time
         if verdict.kind != FLATTOP:
-            fall = falls[_drawn(ids[index], len(falls))] if falls else 0.0
-            stop = _stable_stop(current, _plasma_rows(verdict, current), fall)
+            stop = _stable_stop(current, _plasma_rows(verdict, current), falls[ids[index]])
         times[index] = _start(current, usual), stop
     return times
 
@@ -62,8 +64,8 @@ def _flattop_end(current: Current, rows: slice) -> int:
 def _fall_before(verdict: Verdict, current: Current) -> float:
     """How much current the ramp-down had taken when the shot disrupted."""
     rows = _plasma_rows(verdict, current)
-    fall = min(current.smooth[_flattop_end(current, rows)], 1) - current.smooth[rows.stop - 1]
-    return float(fall) if fall > max(LEAST_FALL, 3 * current.noise) else 0.0
+    fall = min(current.smooth[_flattop_end(current, rows)], 1) - current.raw[rows.stop - 1]
+    return min(float(fall), 1 - FLATTOP_LEVEL) if fall > max(LEAST_FALL, 3 * current.noise) else 0.0
 
 
 def _stable_stop(current: Current, rows: slice, fall: float) -> float:
@@ -75,6 +77,8 @@ def _stable_stop(current: Current, rows: slice, fall: float) -> float:
     return float(time[min(nearest + 1, len(time) - 1)])
 
 
-def _drawn(shot: str, count: int) -> int:
-    """As if at random, but the same each time."""
-    return int.from_bytes(hashlib.sha256(f"end of {shot}".encode()).digest()[:4]) * count >> 32
+def _dealt(falls: list[float], shots: list[str]) -> dict[str, float]:
+    """The same spread of falls for these shots, in an order that is arbitrary but repeats."""
+    order = sorted(shots, key=lambda shot: hashlib.sha256(f"end of {shot}".encode()).digest())
+    shares = (np.arange(len(order)) + 0.5) / len(order)
+    return dict(zip(order, np.quantile(falls or [0], shares, method="nearest"), strict=True))

@@ -11,6 +11,7 @@ LEAST_LOSS = 0.25  # of the flattop's current
 QUENCH_SHARE = 0.05  # of a plasma's duration, in which a quench falls from 80% to 20%
 LONG_QUENCH = 0.25  # s; a slower fall may be the ramp-down of a long pulse
 LEAST_SPIKE = 0.03  # of the flattop's current
+MOST_FEET = 200  # rows that are tried as the start of a spike
 
 
 @dataclass(frozen=True)
@@ -49,24 +50,27 @@ def find_quench(current: Current, slowest: float) -> Quench | None:
 
 def _spike_start(current: Current, knee: int, bottom: int, slowest: float) -> int:
     """The current jumps when the plasma loses its heat, so the disruption has begun by then."""
-    time = current.time
-    earliest = max(current.row_at(time[knee] - slowest), current.first + 1)
-    start = max(min(current.row_at(time[knee] - 2 * slowest), earliest - 4), current.first)
-    if earliest - start < 2:
+    time, fall = current.time, current.time[bottom] - current.time[knee]
+    # A spike is about as brief as the fall. Any slower rise is the programme's.
+    longest = min(2 * fall, slowest)
+    earliest = min(current.row_at(time[knee] - longest), knee - 2)
+    start = min(current.row_at(time[knee] - 2 * longest), earliest - 3)
+    if start < current.first:
         return knee
-    # The trend before it is a line through the medians of two stretches.
-    halves = np.array_split(np.arange(start, earliest), 2)
-    (t0, i0), (t1, i1) = ((np.median(time[it]), np.median(current.raw[it])) for it in halves)
-    rows = slice(earliest, knee + 1)
-    values = running_median(current.raw, 3)[rows]
-    values[-2:] = current.raw[rows][-2:]  # on a slow clock, the spike is a single row
-    excess = values - (i1 + (i1 - i0) * (time[rows] - t1) / (t1 - t0))
+    values = running_median(current.raw, 3)
+    values[knee - 1 : knee + 1] = current.raw[knee - 1 : knee + 1]  # a spike may be a single row
+    nearest = max(min(current.row_at(time[knee] - fall), knee - 1), earliest + 1)
+    top = nearest + int(values[nearest : knee + 1].argmax())
 
-    # Its top comes no longer before the fall than the fall lasts.
-    nearest = max(min(current.row_at(2 * time[knee] - time[bottom]), knee - 1) - earliest, 0)
-    top = nearest + int(excess[nearest:].argmax())
-    if excess[top] < max(LEAST_SPIKE, 3 * current.noise):
+    # Fit a line that bends upwards at the spike's foot, and keep the foot that fits best.
+    elapsed, values = (time[start : top + 1] - time[top]) / longest, values[start : top + 1]
+    feet = np.unique(np.linspace(earliest, top - 1, MOST_FEET).astype(int))
+    line = np.column_stack([np.ones(len(values)), elapsed])
+    bends = (elapsed[:, None] - elapsed[feet - start]).clip(0)
+    bends -= line @ np.linalg.lstsq(line, bends)[0]
+    evidence = values @ bends / np.linalg.norm(bends, axis=0)
+    foot = int(feet[evidence.argmax()])
+    rise = values[-1] - values[foot - start]
+    if rise < LEAST_SPIKE or evidence.max() <= 4 * current.noise:
         return knee
-    calm = np.flatnonzero(excess[:top] < max(excess[top] / 5, current.noise))
-    # An excess that is there all along is a bend in the trend.
-    return earliest + int(calm[-1]) + 1 if calm.size else knee
+    return max(foot + 1 - (top - foot) // 3, earliest)  # with room for a rounded foot

@@ -26,6 +26,16 @@ class Scales(NamedTuple):
 
 
 @dataclass
+class Archive:
+    url: str
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")]
+    name: str
+    table: str
+    cache: str | None = None
+    zero_is_missing: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Dataset(Layout):
     name: Annotated[str, Field(pattern=r"^[\w-]+$")] = "custom"
     kind: Literal["shots", "logs"] = "shots"
@@ -59,6 +69,8 @@ class Dataset(Layout):
     sectors: int | None = None
     minutes: float | None = None
     seed: Seed = 0
+
+    archive: Archive | None = None
 
     @property
     def scales(self) -> Scales:
