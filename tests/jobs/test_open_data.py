@@ -32,6 +32,7 @@ SIGNALS = {
     "east": [*SHARED, "rad_input_frac", "z_error"],
 }
 STEPS = {"cmod": 0.005, "d3d": 0.025, "east": 0.1}
+SECONDS = {"cmod": 0.8, "d3d": 2.0, "east": 4.0}  # of a usual shot
 SHOTS, THREE_ROWS = 600, ["1000", "1001"]
 
 
@@ -39,7 +40,7 @@ def stand_in(machine):
     """White noise, with the set's row spacing, failed fits and three-row shots, in no order."""
     generator, step, frames = np.random.default_rng(0), STEPS[machine], []
     for shot in range(1000, 1000 + SHOTS):
-        end = 0.3 + step * generator.uniform(32, 40)
+        end = 0.3 + SECONDS[machine] * generator.uniform(0.6, 1.2)
         time, disruptive = np.arange(0.3, end, step), shot % 2
         if disruptive and machine == "east":
             time = np.arange(0.3, end, 0.01)
@@ -99,7 +100,7 @@ def inspected(settings, *overrides):
 @pytest.mark.parametrize("machine", FILES)
 def test_white_noise_scores_at_chance_and_python_writes_only_the_download(machine, settings):
     result = forewarn.fit(dataset=f"{machine}_open", model="hazard", trials=0, settings=settings)
-    aurocs = [it for name, it in result.scores.items() if name.startswith("test/auroc")]
+    aurocs = [result.scores[f"test/auroc_{it}ms"] for it in (10, 50, 100)]
     assert 0.35 < min(aurocs) <= max(aurocs) < 0.65
     assert sorted(result.signals) == sorted(name.lower() for name in SIGNALS[machine])
     assert sorted(result.report["dropped"]) == THREE_ROWS

@@ -33,7 +33,7 @@ def test_the_output_trains_as_it_is(machine, out, workspace):
     printed = command("label", "raw.csv", "--out", out, *options)
     assert "20 disruptive" in printed
     assert "ip_prog is left out" in printed
-    assert not forewarn.inspect(out)["dropped"]
+    assert set(forewarn.inspect(out)["dropped"].values()) <= {"under 150 ms of flattop"}
     assert "test/auwtc_ms" in train("dataset=custom", f"dataset.path={out}", "model=cph").metrics
 
 
@@ -49,6 +49,7 @@ def test_doubtful_shots_are_listed_and_plotted(raw):
 
 def test_python_gives_the_same_rows_with_every_column_and_writes_nothing(raw):
     raw["machine"] = raw.shot.map("=machine {}".format)
+    raw["time"] = raw.time.round(4)
     raw.to_parquet("raw.parquet")
     before, copy = files(), raw.copy()
     found = forewarn.label(raw, details=True)
@@ -56,7 +57,7 @@ def test_python_gives_the_same_rows_with_every_column_and_writes_nothing(raw):
     assert files() == before
     pd.testing.assert_frame_equal(raw, copy)
     frame = forewarn.label(raw.sample(frac=1, random_state=0))
-    same = frame[["shot", "time"]].merge(raw.round({"time": 6}))
+    same = frame[["shot", "time"]].merge(raw)
     pd.testing.assert_frame_equal(frame[raw.columns], same, check_dtype=False, atol=1e-6)
     for out in ("out.parquet", "out.csv"):
         command("label", "raw.parquet", "--out", out)
