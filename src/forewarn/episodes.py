@@ -1,5 +1,6 @@
 """The one container: tokamak shots or a plant's runs, as raw rows or as clocked slices."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -134,3 +135,9 @@ def concatenate(parts: Sequence[Episodes]) -> Episodes:
     }
     offsets = offsets_of(np.concatenate([part.lengths for part in parts]))
     return replace(parts[0], offsets=offsets, **joined)
+
+
+def ids_as_given(ids: Texts) -> np.ndarray:
+    """Shot numbers go out as numbers, so that results join with the user's other tables."""
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in ids.tolist())
+    return ids.astype(np.int64 if whole else object)

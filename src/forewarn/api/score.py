@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from forewarn.api.layout import layout_from
 from forewarn.durations import parse_duration
 from forewarn.episodes import Episodes
-from forewarn.errors import ForewarnError, listed
+from forewarn.errors import ForewarnError
 from forewarn.protocol import protocol_named
 from forewarn.scoring.operating import catch_scores
 from forewarn.scoring.records import Records, record_highs
@@ -22,7 +23,6 @@ from forewarn.scoring.scores import (
     quartiles,
     scores,
 )
-from forewarn.sources.layout import Layout
 from forewarn.sources.source import Data, open_shots
 from forewarn.tables import Row, html_table, text_table
 
@@ -86,13 +86,10 @@ def score(
     An `rmst` column, in seconds, adds its errors. `warning_times` are scored beside the usual
     ones. `layout` says how to read the table, as in columns={"risk": "p"} or time_unit="ms".
     """
-    if unknown := sorted(layout.keys() - vars(Layout()).keys()):
-        raise ForewarnError(
-            f"score has no option {unknown[0]}. It has: {listed(vars(Layout()), 20)}."
-        )
+    reading = layout_from(layout, "score", "protocol", "warning_times")
     times = {*Scoring.warning_times, *map(parse_duration, warning_times)}
     scoring = Scoring(protocol_named(protocol), tuple(sorted(times)))
-    source = open_shots(data, Layout(**layout), ["risk", "rmst"], dtype=np.float64)
+    source = open_shots(data, reading, ["risk", "rmst"], dtype=np.float64)
     for note in source.notes:
         log.warning("%s", note)
     if "risk" not in source.columns:

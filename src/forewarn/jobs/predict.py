@@ -4,19 +4,18 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pandas as pd
-import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
 from forewarn.episodes import Episodes
 from forewarn.errors import ForewarnError
+from forewarn.jobs.frames import check_output, write_frame
 from forewarn.jobs.outputs import check_plot_file, refuse_foreign, refuse_inputs, write_plot
 from forewarn.predictor.batch import predictions, unlabelled_slices
 from forewarn.predictor.explain import contributions
 from forewarn.predictor.predictor import Predictor
 from forewarn.sources.files import progress
 from forewarn.sources.layout import Layout
-from forewarn.tables import spreadsheet_safe
 from forewarn.workspace import whole_or_nothing
 
 ALWAYS_WRITTEN = {"shot", "time", "risk", "rmst", "alarm"}
@@ -30,9 +29,7 @@ def predict_file(
     runs: Path | None,
     plots: Path | None,
 ) -> pd.DataFrame:
-    if out.suffix.lower() not in (".csv", ".parquet"):
-        raise ForewarnError(f"Cannot write {out}. Give --out a name ending in .csv or .parquet.")
-    refuse_inputs(out, "--out", data, runs)
+    check_output(out, data, runs)
     if plots:
         refuse_inputs(plots, "--plots", data, runs)
     slices = unlabelled_slices(predictor.chain.clocking, data, layout, runs)
@@ -47,7 +44,7 @@ def predict_file(
         for name in slices.ids[slices.lengths > 0].tolist():
             check_plot_file(_plot_file(plots, name))
     with whole_or_nothing(out) as partial:
-        _write(result, partial)
+        write_frame(result, partial)
     if plots:
         _plot_each(predictor, slices, result, plots)
     return result
@@ -62,18 +59,6 @@ def _has_columns_of(result: pd.DataFrame, file: Path) -> bool:
 
 def _plot_file(folder: Path, shot: str) -> Path:
     return folder / f"{quote(shot, safe=' ')}.png"
-
-
-def _write(result: pd.DataFrame, path: Path) -> None:
-    if path.suffix.lower() == ".parquet":
-        result.to_parquet(path, index=False)
-        return
-    texts = {
-        name: result[name].map(spreadsheet_safe)
-        for name in result
-        if result[name].dtype.kind == "O"
-    }
-    pyarrow.csv.write_csv(pa.Table.from_pandas(result.assign(**texts), preserve_index=False), path)
 
 
 def _plot_each(predictor: Predictor, slices: Episodes, result: pd.DataFrame, folder: Path) -> None:

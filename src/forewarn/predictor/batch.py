@@ -8,7 +8,7 @@ import pandas as pd
 
 from forewarn.arrays import Floats
 from forewarn.durations import parse_duration
-from forewarn.episodes import Episodes
+from forewarn.episodes import Episodes, ids_as_given
 from forewarn.errors import ForewarnError, listed
 from forewarn.predictor.chain import Chain
 from forewarn.predictor.clock import Clocking
@@ -82,10 +82,4 @@ def _name_strange_signals(chain: Chain, slices: Episodes) -> None:
 
 
 def _keys(slices: Episodes) -> dict[str, np.ndarray]:
-    return {"shot": _numbers_if_possible(slices.ids)[slices.shot_of_row], "time": slices.time}
-
-
-def _numbers_if_possible(ids: np.ndarray) -> np.ndarray:
-    """Shot numbers go out as they came in, so that results join with the user's tables."""
-    plain = all(len(name) < 19 and name.isdecimal() and str(int(name)) == name for name in ids)
-    return ids.astype(np.int64 if plain else object)
+    return {"shot": ids_as_given(slices.ids)[slices.shot_of_row], "time": slices.time}
