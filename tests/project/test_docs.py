@@ -16,7 +16,7 @@ from forewarn.simulate.tokamak import simulate_tokamak
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUN_IN_ORDER = ["../README", "training", "data", "scores", "models", "deployment", "ring", "report"]
-RUN_IN_ORDER += ["python", "own-models"]
+RUN_IN_ORDER += ["python", "own-models", "comparing"]
 
 
 def blocks(page, language):
@@ -30,7 +30,7 @@ def commands(page):
 
 
 def shrunk(words):
-    if words[0] not in ("train", "inspect"):
+    if words[0] not in ("train", "inspect", "compare"):
         return words
     if "dataset=aps_sim" in words:
         words = [*words, "dataset.sectors=1", "dataset.minutes=12", "dataset.tick=5"]
