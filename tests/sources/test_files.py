@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from forewarn.errors import ForewarnError
-from forewarn.sources.files import digest, require
+from forewarn.sources.files import data_files, digest, require
 
 
 def test_digest_is_what_dvc_records(tmp_path):
@@ -39,3 +39,21 @@ def test_an_untracked_absent_file_does_not_mention_dvc(tmp_path):
     with pytest.raises(ForewarnError, match="does not exist") as caught:
         require(tmp_path / "shots.csv")
     assert "pull" not in str(caught.value)
+
+
+def test_a_linked_folder_is_read_and_hashed_once(tmp_path):
+    data, elsewhere = tmp_path / "data", tmp_path / "elsewhere"
+    data.mkdir(), elsewhere.mkdir()
+    (elsewhere / "a.csv").write_text("1")
+    (tmp_path / "unrelated.csv").touch()
+    for link, target in {
+        "2024": elsewhere,
+        "latest": elsewhere,
+        "loop": data,
+        "up": tmp_path,
+    }.items():
+        (data / link).symlink_to(target)
+    assert data_files(data) == [data / "2024/a.csv"]
+    before = digest(data)
+    (elsewhere / "a.csv").write_text("2")
+    assert digest(data) != before

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
 from forewarn.errors import ForewarnError
+from forewarn.sources import unpacking
 from forewarn.sources.layout import Layout
 from forewarn.sources.shot_table import read_shots
 
@@ -72,10 +73,11 @@ def test_text_ids_and_row_vectors(tmp_path, save, ids):
 
 
 @pytest.mark.parametrize("save", [save_7, save_7_3])
-def test_refusals(tmp_path, save):
+def test_refusals(tmp_path, save, monkeypatch):
+    monkeypatch.setattr(unpacking, "ALWAYS_ALLOWED", 0)
     path = tmp_path / "a.mat"
     for variables, message in [
-        ({"data": {**COLUMNS, "x": np.zeros((5_000_000, 1))}}, "unpacks to over"),
+        ({"data": dict.fromkeys(COLUMNS, np.zeros((1_000_000, 1)))}, "unpacks to over"),
         ({"note": "no data"}, "holds no columns"),
         ({"a": COLUMNS, "b": COLUMNS}, "two columns of one name"),
     ]:

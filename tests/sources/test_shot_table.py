@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 from forewarn.errors import ForewarnError
-from forewarn.sources import files, shot_rows, table, text_format
+from forewarn.sources import files, shot_rows, table
 from forewarn.sources.layout import Layout
 from forewarn.sources.shot_table import read_shots
 
@@ -90,8 +90,7 @@ def test_compressed(tmp_path, frame, ending):
 
 
 @pytest.mark.parametrize("name", ['it\'s "a" [b]*?.csv', "shot=3.csv.gz"])
-def test_large_files_are_read_in_place_whatever_their_name(tmp_path, frame, monkeypatch, name):
-    monkeypatch.setattr(text_format, "_EDITABLE_BYTES", 0)
+def test_files_are_read_whatever_their_name(tmp_path, frame, name):
     (tmp_path / 'it\'s "a" bcd.csv').write_text(HEADER + "\n1,0,,0,0\n")
     frame.to_csv(tmp_path / name)
     assert_clean(read_shots(tmp_path / name, Layout()))

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from dataclasses import fields
 
 from forewarn.durations import parse_duration
 from forewarn.errors import ForewarnError
@@ -28,6 +29,19 @@ def add_layout(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("how to read the file")
     group.add_argument("--column", action="append", default=[], metavar="OURS=THEIRS")
     group.add_argument("--date-format", default="", metavar="CODES")
+    group.add_argument(
+        "--missing-value",
+        action="append",
+        type=float,
+        default=[],
+        dest="missing_values",
+        metavar="CODE",
+        help="a number that stands for no value, such as -9999",
+    )
+    group.add_argument("--group", default="", metavar="COLUMN")
+    group.add_argument(
+        "--disruptions", default="", metavar="FILE", help="a table of shot, t_disrupt"
+    )
     for option, choices in CHOICES.items():
         group.add_argument(f"--{option.replace('_', '-')}", choices=choices, default=choices[0])
 
@@ -36,4 +50,5 @@ def layout(arguments: Namespace) -> Layout:
     if odd := [pair for pair in arguments.column if "=" not in pair]:
         raise ForewarnError(f"Cannot read --column {odd[0]}. Write --column OURS=THEIRS.")
     columns = dict(pair.split("=", 1) for pair in arguments.column)
-    return Layout(columns, **{key: getattr(arguments, key) for key in (*CHOICES, "date_format")})
+    others = (it.name for it in fields(Layout) if it.name != "columns")
+    return Layout(columns, **{name: getattr(arguments, name) for name in others})

@@ -1,6 +1,7 @@
 """Cells of any type as numbers or as names."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -14,6 +15,7 @@ from forewarn.sources.layout import setting
 # How NumPy, pandas, R, MATLAB, SQL and spreadsheets write "no value".
 EMPTY = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "\\n")
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+NETCDF_FILL = 9.969209968386869e36  # in unwritten cells, and in what was exported from them
 _WHOLE_IDS = "Export the ids as integers or as text."
 _WHOLE_AS_FLOAT = re.compile(r"\d+[.,]0+|\d[.,]\d+[eE]\+?\d\d?")
 
@@ -73,6 +75,16 @@ def numbers(column: pa.Array, decimal_comma: bool = False) -> tuple[Floats, Bool
     return _floats(pc.if_else(is_number, text, None)), other if other.any() else None
 
 
+def without_codes(values: Floats, codes: Sequence[float]) -> Floats:
+    """With NaN for the codes that stand for no value, whichever precision the file kept."""
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32, copy=False)
+        for code in (NETCDF_FILL, *codes):
+            if (found := single == np.float32(code)).any():
+                values = np.where(found, np.nan, values)
+    return values
+
+
 def looks_numeric(cell: object) -> bool:
     """Whether only its decimal mark or thousands separators keep a cell from being a number."""
     grouped = r"(\d{1,3}([.,' \xa0\u202f]\d{3})+|\d+)"
@@ -93,11 +105,18 @@ def not_a_number(cell: object) -> str:
 
 def names(column: pa.Array, where: str) -> tuple[list[str], Ints]:
     """The distinct cells as text ("" where empty), and each row's place among them."""
+    if pa.types.is_null(column.type):
+        column = column.cast(pa.string())
     encoded = pc.dictionary_encode(decoded(column), null_encoding="encode")
     cells = encoded.dictionary
     if cells.type == pa.float32() and (pc.max(pc.abs(cells)).as_py() or 0) > 2**24:
         raise ForewarnError(f"{where} is stored as float32, which loses digits. {_WHOLE_IDS}")
     return [_name(cell, where) for cell in cells.to_pylist()], encoded.indices.to_numpy()
+
+
+def texts(column: pa.Array, where: str) -> list[str]:
+    distinct, rows = names(column, where)
+    return [distinct[row] for row in rows]
 
 
 def _name(cell: object, where: str) -> str:

@@ -1,17 +1,13 @@
 """Finding data files, and naming their content as DVC does."""
 
-import bz2
-import gzip
 import hashlib
 import json
-import lzma
 import os
 import re
 import shlex
-import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -38,12 +34,17 @@ def require(path: Path) -> None:
 
 
 def digest(path: Path) -> str:
-    """The md5 that DVC 3 records for a file, or for a folder (ending in ".dir")."""
+    """The md5 that DVC 3 records for a file, or for a folder (ending in ".dir").
+
+    Unlike DVC's, it covers the folders that are linked into it, since they are read.
+    """
     require(path)
     try:
         if not path.is_dir():
+            check_size([path], path)
             return _md5(path)
         files = {file.relative_to(path).as_posix(): file for file in _walk(path)}
+        check_size(list(files.values()), path)
         listing = [
             {"md5": _md5(files[name]), "relpath": name}
             for name in progress(sorted(files), "Hashing")
@@ -54,7 +55,7 @@ def digest(path: Path) -> str:
 
 
 def data_files(path: Path, skip: Collection[Path] = ()) -> list[Path]:
-    """`path` itself, or the visible files below it in order of name."""
+    """`path` itself, or the files below it in order of name, but for hidden and Excel's own."""
     require(path)
     files = [path]
     if path.is_dir():
@@ -62,7 +63,7 @@ def data_files(path: Path, skip: Collection[Path] = ()) -> list[Path]:
         files = sorted(
             file
             for file in _walk(path)
-            if not any(part.startswith(".") for part in file.relative_to(path).parts)
+            if not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
             and file.resolve() not in skipped
         )
     for file in files:
@@ -71,20 +72,14 @@ def data_files(path: Path, skip: Collection[Path] = ()) -> list[Path]:
 
 
 def check_size(files: Sequence[Path], source: Path) -> None:
+    if endless := [file for file in files if not file.is_file()]:
+        raise ForewarnError(f"{endless[0]} is not an ordinary file. Save its content to one.")
     size = sum(file.stat().st_size for file in files)
     if size > MAX_BYTES:
         raise ForewarnError(
             f"{source} takes {size / 1e9:,.0f} GB, and the limit is {MAX_BYTES / 1e9:,.0f} GB. "
             "Export fewer rows or columns."
         )
-
-
-def open_unpacked(path: Path) -> IO[bytes]:
-    """The file's bytes, decompressed as its name says."""
-    if path.suffix.lower() == ".zip":
-        return _only_member(path)
-    openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-    return openers.get(path.suffix.lower(), open)(path, "rb")
 
 
 def natural(name: str) -> tuple[list[str | int], str]:
@@ -97,19 +92,19 @@ def progress(parts: Iterable[T], doing: str) -> Iterable[T]:
     return tqdm(parts, desc=doing, delay=2, leave=False, disable=None)
 
 
-def _only_member(path: Path) -> IO[bytes]:
-    with zipfile.ZipFile(path) as archive:
-        members = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
-        if len(members) != 1:
-            raise ForewarnError(
-                f"{path} holds {len(members)} files. Unpack it and give the folder."
-            )
-        return archive.open(members[0])
-
-
 def _walk(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = set(folders) - _NEVER_VERSIONED
+    """Follows links to folders, but enters no folder twice and none that holds `folder`."""
+
+    def refuse(error: OSError) -> None:
+        raise ForewarnError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+    seen = {folder.resolve(), *folder.resolve().parents}
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        inside, folders[:] = sorted(set(folders) - _NEVER_VERSIONED), []
+        for name in inside:
+            if (place := Path(parent, name).resolve()) not in seen:
+                seen.add(place)
+                folders.append(name)
         yield from (Path(parent, name) for name in names if name != ".git")
 
 

@@ -1,42 +1,50 @@
-"""Each file format as a `Table`. A file's name says which format it has."""
+"""Each file format as tables. A file's name says which format it has."""
 
-import io
+import csv
 import lzma
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-import numpy as np
 import pyarrow as pa
 
-from forewarn.arrays import Bools
 from forewarn.errors import ForewarnError, listed
-from forewarn.sources.cells import is_numeric
-from forewarn.sources.files import check_size, data_files, open_unpacked, progress
-from forewarn.sources.layout import Layout
-from forewarn.sources.matlab_format import open_matlab
-from forewarn.sources.netcdf_format import group_tables
-from forewarn.sources.table import Table, batch_rows
+from forewarn.sources import epics_formats
+from forewarn.sources.arrow_formats import feather_tables, parquet_tables
+from forewarn.sources.arrow_formats import frame_table as frame_table
+from forewarn.sources.excel_format import excel_tables
+from forewarn.sources.files import check_size, data_files, progress
+from forewarn.sources.layout import Layout, plain
+from forewarn.sources.matlab_format import matlab_tables
+from forewarn.sources.netcdf_format import netcdf_tables
+from forewarn.sources.table import USE_A_FRAME, NoTable, Table
 from forewarn.sources.text_format import open_text
-
-if TYPE_CHECKING:
-    import pandas as pd
+from forewarn.sources.unpacking import PACKED
 
 T = TypeVar("T")
 
 _ENDINGS = {
-    "text": r"\.(csv|tsv|tab)(\.(gz|zst|bz2|xz|zip))?$",
-    "parquet": r"\.(parquet|parq|pq)$",
-    "netcdf": r"\.(nc|nc4|cdf|h5|hdf5)$",
-    "matlab": r"\.mat$",
-    "unsupported": r"\.(xlsx?|ods|pkl|pickle|npy|npz|feather|json)$",
+    "text": rf"\.(csv|tsv|tab|txt|dat|asc){PACKED}",
+    "Parquet": r"\.(parquet|parq|pq)$",
+    "Feather": r"\.(feather|arrow|ftr)$",
+    "Excel": r"\.xls[xm]$",
+    "MATLAB": r"\.mat$",
+    "netCDF": r"\.(nc|nc3|nc4|cdf|h5|hdf5)$",
+    "JSON": rf"\.json{PACKED}",
+    "unsupported": r"\.(xlsb?|ods|pkl|pickle|npy|npz|root|tdms|sav|db|sqlite3?|pb|tar|tgz)"
+    + PACKED,
     # The logger's files end in a date or a serial number: log-2018-08.xz, log-2021-05.0004.
-    "sdds": r"(\.sdds\d?|\.\d+|^[^.]*\d)(\.(gz|bz2|xz|zip))?$",
+    "SDDS": rf"(\.sdds\d?|\.\d+|^[^.]*\d){PACKED}",
 }
+SHOT_FORMATS = ("text", "Parquet", "Feather", "Excel", "MATLAB", "netCDF")
+LOG_FORMATS = ("text", "Parquet", "Feather", "Excel", "MATLAB", "JSON", "SDDS")
+_PERHAPS_NOTES = re.compile(rf"\.(txt|dat|asc|json|xls[xm]|mat){PACKED}", re.IGNORECASE)
+_SURELY_NOTES = re.compile(r"readme|licen[cs]e|notes|meta|manifest", re.IGNORECASE)
+_DAMAGE = (OSError, ValueError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, csv.Error)
 
 
 def format_of(path: Path) -> str | None:
@@ -44,117 +52,87 @@ def format_of(path: Path) -> str | None:
     return next((kind for kind, ending in _ENDINGS.items() if re.search(ending, name)), None)
 
 
-def find_tables(
-    source: Path, formats: Collection[str], skip: Collection[Path] = ()
-) -> tuple[list[Path], list[str]]:
-    """The files to read, and a note on those in a folder that are passed over."""
+def visit_all(
+    source: Path,
+    layout: Layout,
+    keys: Collection[str],
+    use: Callable[[Path, Table], None],
+    logs: bool = False,
+    skip: Collection[Path] = (),
+) -> list[str]:
+    """Apply `use` to each table of a file or a folder. Returns notes on the files passed over."""
+    formats = LOG_FORMATS if logs else SHOT_FORMATS
     files = data_files(source, skip)
-    others = [file for file in files if file != source and format_of(file) not in formats]
-    files = sorted(set(files) - set(others))
+    others = {file for file in files if file != source and format_of(file) not in formats}
+    files = [file for file in files if file not in others]
     if not files:
-        raise ForewarnError(f"{source} holds no data files. Expected {listed(formats)} files.")
+        raise ForewarnError(
+            f"{source} holds no data files. Expected {listed(formats)} files. {USE_A_FRAME}"
+        )
     check_size(files, source)
-    note = (
-        f"Files passed over, as their names show no known format: {listed(f.name for f in others)}."
+
+    def use_if_ours(file: Path, table: Table) -> None:
+        if file != source and _PERHAPS_NOTES.search(file.name) and not _names(table, keys):
+            raise NoTable(f"{table.name} has no column {' or '.join(sorted(keys))}.")
+        use(file, table)
+
+    problems = {}
+    for file in progress(files, "Reading"):
+        try:
+            visit(file, layout, keys, partial(use_if_ours, file), logs)
+        except NoTable as problem:
+            if not _PERHAPS_NOTES.search(file.name):
+                raise
+            problems[file] = problem
+    # A folder may hold notes beside its data. But a file that is named like the data is data.
+    read = {file.suffix for file in files if file not in problems}
+    for file, refusal in problems.items():
+        if not read or (file.suffix in read and not _SURELY_NOTES.search(file.name)):
+            raise refusal
+    names = listed(file.name for file in sorted([*others, *problems]))
+    return (
+        [f"Files passed over, as they hold no table in a known format: {names}."] if names else []
     )
-    return files, [note] if others else []
 
 
 def visit(
-    path: Path, layout: Layout, keys: Collection[str], use: Callable[[Table], T], sdds: bool = False
+    path: Path, layout: Layout, keys: Collection[str], use: Callable[[Table], T], logs: bool = False
 ) -> list[T]:
     """Apply `use` to each table in the file while it is open. `keys` are columns that name rows."""
-    kind = format_of(path)
-    if kind == "unsupported":
-        raise ForewarnError(f"Cannot read {path.suffix} files. Save {path} as CSV or Parquet.")
-    with _blaming(path):
-        if kind == "netcdf":
-            import h5py
-
-            with h5py.File(path) as file:
-                tables = group_tables(file, str(path), keys)
-                return [use(table) for table in progress(tables, "Reading")]
-        if kind == "matlab":
-            with open_matlab(path, keys) as table:
-                return [use(table)]
-        if kind == "sdds" and sdds:
-            return [use(_sdds(path))]
-        with _parquet(path) if kind == "parquet" else open_text(path, layout, keys) as table:
-            return [use(table)]
-
-
-def frame_table(frame: "pd.DataFrame", name: str = "The data frame") -> Table:
-    if frame.index.name is None and frame.index.dtype.kind == "M":
-        frame = frame.rename_axis("datetime")
-    if any(level is not None and level not in frame.columns for level in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-
-    def batches(places: Sequence[int]) -> Iterator[list[pa.Array]]:
-        columns = [_arrow(frame.iloc[:, place]) for place in places]
-        size = batch_rows(len(places))
-        for start in range(0, len(frame), size):
-            yield [column.slice(start, size) for column in columns]
-
-    return Table(name, [str(column) for column in frame.columns], batches, len(frame))
-
-
-def _arrow(column: "pd.Series") -> pa.Array:
     try:
-        cells = pa.array(column, from_pandas=True)
-    except pa.ArrowException:  # numbers and text in one column
-        cells = pa.array([str(cell) for cell in column])
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    """A library's complaint about a file as a message for its owner."""
-    try:
-        yield
-    except (OSError, ValueError, EOFError, lzma.LZMAError, zipfile.BadZipFile) as error:
+        return [use(table) for table in progress(_tables(path, layout, keys, logs), "Reading")]
+    except (*_DAMAGE, pa.ArrowNotImplementedError) as error:
         raise ForewarnError(
-            f"Cannot read {path}: {str(error)[:300]}\n"
-            "Check that the file is whole, and that its name ends as its format's should."
+            f"Cannot read {path}: {str(error)[:300]}\nCheck that the file is whole, and that its "
+            f"name ends as its format's should. {USE_A_FRAME}"
         ) from error
 
 
-@contextmanager
-def _parquet(path: Path) -> Iterator[Table]:
-    import pyarrow.parquet as pq
+def _tables(path: Path, layout: Layout, keys: Collection[str], logs: bool) -> Iterator[Table]:
+    match format_of(path):
+        case "Parquet":
+            return parquet_tables(path)
+        case "Feather":
+            return feather_tables(path)
+        case "Excel":
+            return excel_tables(path, layout, keys)
+        case "MATLAB":
+            return matlab_tables(path, keys)
+        case "netCDF":
+            return netcdf_tables(path, keys)
+        case "JSON" if logs:
+            return epics_formats.archiver_json_tables(path)
+        case "SDDS" if logs:
+            return epics_formats.sdds_tables(path)
+        case "JSON" | "unsupported":
+            raise ForewarnError(
+                f"Cannot read {path}: {path.suffix} is not a format that Forewarn opens here. "
+                f"Save it as CSV or Parquet. {USE_A_FRAME}"
+            )
+    if logs and epics_formats.is_archiver_csv(path):
+        return epics_formats.archiver_csv_tables(path)
+    return iter([open_text(path, layout, keys)])
 
-    with pq.ParquetFile(path) as file:
-        schema = file.schema_arrow
-        header = schema.names
-        numeric = {place for place, kind in enumerate(schema.types) if is_numeric(kind)}
-        sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
 
-        def batches(groups: list[int], places: Sequence[int]) -> Iterator[list[pa.Array]]:
-            wanted = [header[place] for place in places]
-            for group in groups:  # one at a time, or Arrow keeps all that it has read
-                for batch in file.iter_batches(batch_rows(len(places)), [group], wanted):
-                    columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-                    yield [columns[name] for name in wanted]
-
-        def narrow(rows: Bools) -> Table:
-            groups = np.unique(np.repeat(range(len(sizes)), sizes)[rows]).tolist()
-            return Table(str(path), header, partial(batches, groups))
-
-        every = partial(batches, list(range(len(sizes))))
-        yield Table(str(path), header, every, sum(sizes), numeric=numeric, narrow=narrow)
-
-
-def _sdds(path: Path) -> Table:
-    import pysdds
-
-    with open_unpacked(path) as stream:  # given a path, pysdds leaves a compressed file open
-        content = io.BufferedReader(io.BytesIO(stream.read()))
-    try:
-        columns = pysdds.read(content).columns
-    except Exception as error:  # a damaged file raises errors of any type
-        raise ValueError(f"not valid SDDS ({error})") from error
-
-    def batches(places: Sequence[int]) -> Iterator[list[pa.Array]]:
-        for page in zip(*(columns[place].data for place in places), strict=True):
-            yield [pa.array(cells.astype(cells.dtype.newbyteorder("="))) for cells in page]
-
-    return Table(str(path), [column.name for column in columns], batches)
+def _names(table: Table, keys: Collection[str]) -> bool:
+    return any(plain(name) in keys for name in table.header)

@@ -3,6 +3,8 @@
 import shlex
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from forewarn.errors import ForewarnError, listed
 
 UNITS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
@@ -22,11 +24,20 @@ class Layout:
     encoding: str = "utf-8"  # of text tables
     date_format: str = ""  # strptime codes, for dates that do not start with the year
     slow_times: str = "refuse"  # shots so slow that their seconds look like milliseconds
+    missing_values: list[float] = field(default_factory=list)  # codes for no value, such as -9999
+    group: str = ""  # the column with each shot's or run's group; by default its machine
+    disruptions: str = ""  # the path of a table of shot and t_disrupt, which gives the labels
 
     def __post_init__(self) -> None:
         for option, choices in CHOICES.items():
             if (value := getattr(self, option)) not in choices:
                 raise ForewarnError(f"{option} is {value!r}. Choose one of: {listed(choices)}.")
+        try:
+            self.missing_values = np.asarray(self.missing_values, float).ravel().tolist()
+        except ValueError as error:
+            raise ForewarnError(
+                f"missing_values is {self.missing_values!r}. Give numbers, as in [-9999]."
+            ) from error
 
 
 def plain(name: object) -> str:
@@ -40,5 +51,6 @@ def setting(option: str, value: str, quoted: bool = False) -> str:
     return f"{override} (or --{option.replace('_', '-')} {shlex.quote(value)})"
 
 
-def column_setting(ours: str) -> str:
-    return f"+dataset.columns.{ours}=NAME (or --column {ours}=NAME)"
+def column_setting(ours: str, theirs: str = "NAME") -> str:
+    theirs = shlex.quote(theirs)
+    return f"+dataset.columns.{ours}={theirs} (or --column {ours}={theirs})"

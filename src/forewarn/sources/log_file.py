@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +11,14 @@ from forewarn.arrays import Bools, Floats
 from forewarn.errors import ForewarnError
 from forewarn.sources import cells
 from forewarn.sources.layout import Layout, plain
-from forewarn.sources.table import Table, missing_column, name_columns
+from forewarn.sources.log_shapes import TIME_NAMES, refuse_interleaved
+from forewarn.sources.table import Table, missing_column, name_columns, time_unit
 from forewarn.sources.timestamps import as_text, epoch_seconds
 
-TIME_NAMES = ("timestamp", "datetime", "time")  # the first that a file has is its clock
 HELD_BYTES = 500_000_000  # of parsed text and SDDS, kept so that each run need not parse them again
 _ERRORS = "caerrors"
+ALL_FAILED = "Rows with channel-access errors, skipped"
+_FEW_COLUMNS = 6  # a long log has no more
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Contents:
     dropped: Counter[str]  # rows, by reason
     empty: set[str]  # channels seen to have no reading
     notes: Sequence[str]
+    width: int  # the columns that the error count may count
 
 
 def survey(table: Table, layout: Layout) -> tuple[Contents, Readings | None]:
@@ -54,6 +57,7 @@ def survey(table: Table, layout: Layout) -> tuple[Contents, Readings | None]:
     channels = {name: at for name, at in places.items() if name not in keys + clocks}
     scanned = [name for name, place in channels.items() if place not in table.numeric]
 
+    width = len(channels)
     dropped: Counter[str] = Counter()
     numeric, text = np.zeros((2, len(scanned)), np.int64)
     times: list[Floats] = [np.empty(0)]
@@ -61,15 +65,18 @@ def survey(table: Table, layout: Layout) -> tuple[Contents, Readings | None]:
     keep = table.narrow is None  # Parquet is quick to read again
     held = 0
     wanted = [channels[name] for name in scanned]
-    for time, good, columns in _batches(table, layout, clock, wanted):
+    for time, errors, columns in _batches(table, layout, clock, wanted):
+        good = _has_readings(time, errors, width)
         block = np.empty((len(scanned), len(time)), np.float32)
         for place, column in enumerate(columns):
-            block[place], other = _floats(column, table)
+            block[place], other = _floats(column, errors, table, layout)
             numeric[place] += np.count_nonzero(~np.isnan(block[place]))
             if other is not None:
                 almost = cells.looks_numeric(column[int(other.argmax())])
                 numeric[place] += almost * other.sum()
                 text[place] += other.sum()
+                if 1 < len(channels) <= _FEW_COLUMNS and other.mean() > 0.9 and not almost:
+                    refuse_interleaved(table, scanned[place], column, time)
         untimed = np.isnan(time)
         if not np.isnan(block[:, untimed]).all():
             raise ForewarnError(
@@ -77,7 +84,10 @@ def survey(table: Table, layout: Layout) -> tuple[Contents, Readings | None]:
                 "Fill it in or remove the row."
             )
         dropped["Rows with no time, skipped"] += int(untimed.sum())
-        dropped["Rows with channel-access errors, skipped"] += int((~good & ~untimed).sum())
+        dropped[ALL_FAILED] += int((~good & ~untimed).sum())
+        dropped["Rows with channel-access errors, whose zeros are no readings"] += int(
+            np.count_nonzero(errors[good])
+        )
         times.append(time[good])
         held += block.nbytes
         if keep := keep and held <= HELD_BYTES:
@@ -94,7 +104,7 @@ def survey(table: Table, layout: Layout) -> tuple[Contents, Readings | None]:
     empty = {name for name, count in zip(scanned, numeric, strict=True) if not count}
     step = usual_step(distinct)
     contents = Contents(
-        channels, ignored, clock, first, last, step, len(time), +dropped, empty, table.notes
+        channels, ignored, clock, first, last, step, len(time), +dropped, empty, table.notes, width
     )
     # A channel with stray text is left for `read_window`, which refuses it only if it is used.
     if not keep or (text[text <= numeric] > 0).any():
@@ -110,20 +120,19 @@ def read_window(
         table = table.narrow((start <= time) & (time <= end))
     parts = []
     wanted = [contents.channels[name] for name in names]
-    for time, good, columns in _batches(table, layout, contents.clock, wanted):
-        inside = good & (start <= time) & (time <= end)
+    for time, errors, columns in _batches(table, layout, contents.clock, wanted):
+        inside = _has_readings(time, errors, contents.width) & (start <= time) & (time <= end)
         if not inside.any():
             continue
         block = np.empty((len(names), len(time)), np.float32)
-        with np.errstate(over="ignore"):
-            for place, column in enumerate(columns):
-                block[place], other = cells.numbers(column, table.decimal_comma)
-                if other is not None and (other & inside).any():
-                    row = int((other & inside).argmax())
-                    raise ForewarnError(
-                        f"{table.name}: at {as_text(time[row])}, channel {names[place]} "
-                        f"{cells.not_a_number(column[row])}"
-                    )
+        for place, column in enumerate(columns):
+            block[place], other = _floats(column, errors, table, layout)
+            if other is not None and (other & inside).any():
+                row = int((other & inside).argmax())
+                raise ForewarnError(
+                    f"{table.name}: at {as_text(time[row])}, channel {names[place]} "
+                    f"{cells.not_a_number(column[row])}"
+                )
         parts.append(Readings(time[inside], block if inside.all() else block[:, inside]))
     return parts
 
@@ -134,23 +143,33 @@ def usual_step(time: Floats) -> float:
     return float(np.quantile(steps, 0.5, method="lower")) if steps.size else 0.0
 
 
-def _floats(column: pa.Array, table: Table) -> tuple[Floats, Bools | None]:
+def _has_readings(time: Floats, errors: Floats, channels: int) -> Bools:
+    return ~np.isnan(time) & (errors < max(channels, 1))
+
+
+def _floats(
+    column: pa.Array, errors: Floats, table: Table, layout: Layout
+) -> tuple[Floats, Bools | None]:
     values, other = cells.numbers(column, table.decimal_comma)
     with np.errstate(over="ignore"):
-        return values.astype(np.float32, copy=False), other
+        values = cells.without_codes(values.astype(np.float32, copy=False), layout.missing_values)
+    if errors.any():  # sddslogger writes 0 for each channel that it could not read
+        values = np.where((errors > 0) & (values == 0), np.nan, values)
+    return values, other
 
 
 def _batches(
     table: Table, layout: Layout, clock: Sequence[int], places: Sequence[int]
-) -> Iterator[tuple[Floats, Bools, list[pa.Array]]]:
-    """Each batch's times, which of its rows are readings, and the columns at `places`."""
+) -> Iterator[tuple[Floats, Floats, list[pa.Array]]]:
+    """Each batch's times, how many channels failed in each row, and the columns at `places`."""
     where = f"{table.name}: column {table.header[clock[0]]}"
+    layout = replace(layout, time_unit=time_unit(table, clock[0], layout.time_unit))
     for batch in table.batches([*clock, *places]):
         time = epoch_seconds(batch[0], layout, table.decimal_comma, where)
-        good = ~np.isnan(time)
+        errors = np.zeros(len(time), bool)
         if len(clock) > 1:
-            errors, other = cells.numbers(batch[1], table.decimal_comma)
-            good &= np.isnan(errors) | (errors == 0)
-            if other is not None:
-                good &= ~other
-        yield time, good, batch[len(clock) :]
+            counts, other = cells.numbers(batch[1], table.decimal_comma)
+            errors = np.abs(
+                np.nan_to_num(counts if other is None else np.where(other, 1e9, counts))
+            )
+        yield time, errors, batch[len(clock) :]

@@ -1,53 +1,56 @@
 """A facility's logs: a file or a folder of them, read one stretch of time at a time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from forewarn.errors import ForewarnError, listed
 from forewarn.sources import formats
 from forewarn.sources.files import natural, progress
-from forewarn.sources.layout import Layout
+from forewarn.sources.layout import Layout, plain
 from forewarn.sources.log_file import (
+    ALL_FAILED,
     HELD_BYTES,
-    TIME_NAMES,
     Contents,
     Readings,
     read_window,
     survey,
 )
 from forewarn.sources.log_merge import Channels, join
+from forewarn.sources.log_shapes import TIME_NAMES, VALUE_NAMES, by_channel, with_alarms_applied
 from forewarn.sources.table import Table, spellings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-T = TypeVar("T")
 MAX_VALUES = 1_000_000_000  # in one stretch of time
 
 
 @dataclass(frozen=True)
 class _Piece:
     source: Path | Table
+    name: str  # of its table
     contents: Contents
     held: Readings | None
 
     def read(self, layout: Layout, names: list[str], start: float, end: float) -> list[Readings]:
         if self.held is None:
-            window = partial(
-                read_window,
-                layout=layout,
-                contents=self.contents,
-                names=names,
-                start=start,
-                end=end,
-            )
-            return _visit(self.source, layout, window)
+
+            def window(table: Table) -> list[Readings]:
+                if table.name != self.name:
+                    return []
+                table = with_alarms_applied(table)
+                return read_window(table, layout, self.contents, names, start, end)
+
+            if isinstance(self.source, Table):
+                return window(self.source)
+            keys = spellings(TIME_NAMES, layout)
+            return [*chain(*formats.visit(self.source, layout, keys, window, logs=True))]
         place = {name: index for index, name in enumerate(self.contents.channels)}
         rows = np.flatnonzero((start <= self.held.time) & (self.held.time <= end))
         values = self.held.values[np.ix_(np.array([place[name] for name in names]), rows)]
@@ -62,6 +65,9 @@ class Logs:
     span: tuple[float, float]  # the first and the last reading, in epoch seconds
     _pieces: list[_Piece]
     _layout: Layout
+
+    def covers(self, start: float, end: float) -> bool:
+        return any(it.contents.first <= end and start <= it.contents.last for it in self._pieces)
 
     def read(self, start: float, end: float, channels: Sequence[str]) -> list[Channels]:
         """The readings from `start` to `end` inclusive, each at the time that it was logged."""
@@ -100,7 +106,7 @@ class Logs:
             join(
                 [_select(part, loaded[it][0], names) for it in group for part in loaded[it][1]],
                 names,
-                listed(_name(self._pieces[it].source) for it in group),
+                listed(self._pieces[it].name for it in group),
             )
             for group, names in groups.items()
         ]
@@ -108,23 +114,30 @@ class Logs:
 
 def open_logs(source: "Path | pd.DataFrame", layout: Layout, skip: Collection[Path] = ()) -> Logs:
     """Find what the logs hold. `skip` names files in the folder that are not logs."""
-    sources: list[Path | Table]
+    pieces: list[_Piece] = []
+    room = HELD_BYTES
+
+    def add(file: Path | None, whole: Table) -> None:
+        nonlocal room
+        long = by_channel(whole, layout)
+        for table in long or [whole]:
+            contents, held = survey(with_alarms_applied(table), layout)
+            room -= held.time.nbytes + held.values.nbytes if held else 0
+            again = table if long or not file else file
+            pieces.append(_Piece(again, table.name, contents, held if room >= 0 else None))
+
+    notes = []
     if isinstance(source, Path):
-        files, notes = formats.find_tables(source, ("sdds", "text", "parquet"), skip)
-        sources = [*files]
+        notes = formats.visit_all(source, layout, spellings(TIME_NAMES, layout), add, True, skip)
     else:
-        sources, notes = [formats.frame_table(source)], []
-    pieces, room = [], HELD_BYTES
+        add(None, formats.frame_table(source))
+    _refuse_unnamed(pieces)
     ignored: dict[str, str] = {}
     dropped: Counter[str] = Counter()
-    file: Path | Table
-    for file in progress(sources, "Opening"):
-        contents, held = _visit(file, layout, lambda table: survey(table, layout))
-        room -= held.time.nbytes + held.values.nbytes if held else 0
-        pieces.append(_Piece(file, contents, held if room >= 0 else None))
-        ignored |= contents.ignored
-        dropped += contents.dropped
-        notes += [note for note in contents.notes if note not in notes]
+    for piece in pieces:
+        ignored |= piece.contents.ignored
+        dropped += piece.contents.dropped
+        notes += [note for note in piece.contents.notes if note not in notes]
 
     # A column that holds words in one file and nothing in the next is no channel.
     words = {name for name, reason in ignored.items() if reason == "text"}
@@ -139,28 +152,29 @@ def open_logs(source: "Path | pd.DataFrame", layout: Layout, skip: Collection[Pa
         del ignored[name]
         notes.append(f"Channel {name} holds text in some files, and has no readings there.")
     notes += [f"{reason}: {count:,}." for reason, count in dropped.items()]
-    first = min(piece.contents.first for piece in pieces)
-    last = max(piece.contents.last for piece in pieces)
+    first = min((piece.contents.first for piece in pieces), default=np.inf)
+    last = max((piece.contents.last for piece in pieces), default=-np.inf)
     if not channels or first > last:
         where = source if isinstance(source, Path) else "The data frame"
-        raise ForewarnError(f"{where} holds no readings. A log needs times and numeric channels.")
+        cause = "A log needs times and numeric channels."
+        if dropped[ALL_FAILED]:
+            cause = "CAerrors says that all failed. Remove it if it counts other channels too."
+        raise ForewarnError(f"{where} holds no readings. {cause}")
     return Logs(channels, ignored, notes, (float(first), float(last)), pieces, layout)
 
 
-def _visit(source: Path | Table, layout: Layout, use: Callable[[Table], T]) -> T:
-    if isinstance(source, Table):
-        return use(source)
-    results = formats.visit(source, layout, spellings(TIME_NAMES, layout), use, sdds=True)
-    if len(results) != 1:
-        raise ForewarnError(f"{source} holds {len(results)} tables. Save each log in its own file.")
-    return results[0]
+def _refuse_unnamed(pieces: Sequence[_Piece]) -> None:
+    """A file for each channel, with every one called `value`, would be read as one channel."""
+    unnamed = [it for it in pieces if any(plain(n) in VALUE_NAMES for n in it.contents.channels)]
+    for one, other in pairwise(sorted(unnamed, key=lambda piece: piece.contents.first)):
+        if other.contents.first < one.contents.last:
+            raise ForewarnError(
+                f"{one.name} and {other.name} cover the same time, and neither says which channel "
+                "its values belong to. Name each file's column after its channel."
+            )
 
 
 def _select(readings: Readings, places: dict[str, int], names: list[str]) -> Readings:
     if list(places) == names:
         return readings
     return Readings(readings.time, readings.values[[places[name] for name in names]])
-
-
-def _name(source: Path | Table) -> str:
-    return str(source) if isinstance(source, Path) else source.name

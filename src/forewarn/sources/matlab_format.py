@@ -3,7 +3,7 @@
 import struct
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,36 +11,30 @@ from typing import Any
 import numpy as np
 
 from forewarn.errors import ForewarnError
-from forewarn.sources.table import Table
-from forewarn.sources.unpacking import check_hdf5, check_unpacked
+from forewarn.sources.table import NoTable, Table, library_errors
+from forewarn.sources.unpacking import Budget
 from forewarn.sources.variables import Variable, variables_table
 
 _NUMBERS = ("double", "single", "logical", "int", "uint")
 _COMPRESSED = 15  # the type of a compressed variable
 
 
-@contextmanager
-def open_matlab(path: Path, keys: Collection[str]) -> Iterator[Table]:
+def matlab_tables(path: Path, keys: Collection[str]) -> Iterator[Table]:
     import h5py
     from scipy.io import loadmat
 
+    budget = Budget(path)
     with ExitStack() as stack:
         if h5py.is_hdf5(path):  # version 7.3, which SciPy does not read
-            file = stack.enter_context(h5py.File(path))
-            check_hdf5(path, file)
-            found = list(_in_group(file))
+            found = list(_in_group(stack.enter_context(h5py.File(path)), budget))
         else:
-            try:
-                check_unpacked(path, sum(_variable_sizes(path)))
+            with library_errors("a MATLAB file"):
+                budget.spend(sum(_variable_sizes(path)))
                 found = list(_in_struct(loadmat(path, simplify_cells=True)))
-            except ForewarnError:
-                raise
-            except Exception as error:  # a damaged file raises errors of any type
-                raise ValueError(f"not a valid MATLAB file ({error})") from error
         if len(variables := dict(found)) < len(found):
             raise ForewarnError(f"{path} has two columns of one name. Save one struct a file.")
         if not any(variable.shape for variable in variables.values()):
-            raise ForewarnError(
+            raise NoTable(
                 f"{path} holds no columns. Only MATLAB can read its tables and other objects, so "
                 "save the columns: s = table2struct(T, ToScalar=true); save(name, '-struct', 's')"
             )
@@ -66,20 +60,24 @@ def _in_struct(fields: dict[str, Any]) -> Iterator[tuple[str, Variable]]:
             yield from _in_struct(value)
         elif not name.startswith("__"):
             cells = np.asarray(value, object if isinstance(value, list) else None)
-            if cells.dtype.kind == "O" and all(isinstance(cell, str) for cell in cells.flat):
-                cells = cells.astype(str)
+            if cells.dtype.kind == "O" and all(map(_is_text, cells.flat)):
+                cells = np.reshape(["".join(cell) for cell in cells.flat], cells.shape)
             shape = cells.shape if cells.dtype.kind in "biufU" else None
             yield name, Variable(shape, cells.view)
 
 
-def _in_group(group: Any) -> Iterator[tuple[str, Variable]]:
+def _is_text(cell: Any) -> bool:
+    return isinstance(cell, str) or (isinstance(cell, np.ndarray) and not cell.size)
+
+
+def _in_group(group: Any, budget: Budget) -> Iterator[tuple[str, Variable]]:
     import h5py
 
     for name, member in group.items():
         if name.startswith("#"):  # where MATLAB keeps the insides of cells and objects
             continue
         if isinstance(member, h5py.Group):
-            yield from _in_group(member)
+            yield from _in_group(member, budget)
             continue
         kind = np.bytes_(member.attrs.get("MATLAB_class", b"double")).decode()
         shape: tuple[int, ...] | None = tuple(size for size in member.shape if size != 1)
@@ -87,15 +85,16 @@ def _in_group(group: Any) -> Iterator[tuple[str, Variable]]:
             shape = () if member.shape[-1] == 1 else None
         elif "MATLAB_empty" in member.attrs or not kind.startswith((*_NUMBERS, "cell")):
             shape = None
-        yield name, Variable(shape, partial(_values, member))
+        yield name, Variable(shape, partial(_values, member, budget))
 
 
-def _values(member: Any) -> Any:
+def _values(member: Any, budget: Budget) -> Any:
+    budget.spend(member.nbytes)
     if "MATLAB_empty" in member.attrs:
         return ""
     values = np.squeeze(member[()])
     if values.dtype.kind == "O":  # a cell array
-        cells = [str(_values(member.file[cell])) for cell in values.flat]
+        cells = [str(_values(member.file[cell], budget)) for cell in values.flat]
         return np.reshape(cells, values.shape)
     if member.attrs.get("MATLAB_class") == b"char":
         return values.astype("<u2").tobytes().decode("utf-16-le")

@@ -14,7 +14,15 @@ from forewarn.errors import ForewarnError, listed
 from forewarn.sources import cells, formats
 from forewarn.sources.files import check_size, require
 from forewarn.sources.layout import Layout
-from forewarn.sources.table import Table, missing_column, name_columns, spellings
+from forewarn.sources.shot_rows import group_column
+from forewarn.sources.table import (
+    Table,
+    missing_column,
+    name_columns,
+    spellings,
+    time_unit,
+    whole_columns,
+)
 from forewarn.sources.timestamps import as_text, epoch_seconds
 
 if TYPE_CHECKING:
@@ -32,6 +40,7 @@ class Run:
     fault_time: float = math.nan  # NaN in a normal run
     onset: float = math.nan
     magnet: str = ""
+    group: str = ""
 
 
 def read_runs(source: "Path | pd.DataFrame", layout: Layout | None = None) -> list[Run]:
@@ -65,18 +74,15 @@ def _runs(table: Table, layout: Layout) -> list[Run]:
     for name in _REQUIRED:
         if name not in places:
             raise missing_column(table, name, layout)
-    present = [name for name in ("run", *_TIMES, "magnet") if name in places]
-    batches = list(table.batches([places[name] for name in present]))
-    if not batches:
-        return []
-    columns = dict(zip(present, map(pa.concat_arrays, zip(*batches, strict=True)), strict=True))
+    group = group_column(table, places, layout)
+    present = [name for name in dict.fromkeys(("run", *_TIMES, "magnet", group)) if name in places]
+    read = whole_columns(table, [places[name] for name in present])
+    columns = dict(zip(present, read, strict=True))
     count = len(columns["run"])
+    layout = replace(layout, time_unit=time_unit(table, places["start"], layout.time_unit))
 
     def texts(name: str) -> list[str]:
-        distinct, rows = cells.names(
-            columns.get(name, pa.nulls(count, pa.string())), f"{table.name}: column {name}"
-        )
-        return [distinct[row] for row in rows]
+        return cells.texts(columns.get(name, pa.nulls(count)), f"{table.name}: column {name}")
 
     def times(names: list[str]) -> dict[str, list[float]]:
         joined = pa.concat_arrays([columns[name] for name in names])
@@ -89,13 +95,15 @@ def _runs(table: Table, layout: Layout) -> list[Run]:
     found = {"onset": [math.nan] * count}
     for kind in dict.fromkeys(columns[name].type for name in timed):
         found |= times([name for name in timed if columns[name].type == kind])
+    for name in ("fault_time", "onset"):
+        found[name] = [math.nan if it in layout.missing_values else it for it in found[name]]
     runs = []
-    for name, magnet, *moments in zip(
-        texts("run"), texts("magnet"), *(found[name] for name in _TIMES), strict=True
+    for name, magnet, its_group, *moments in zip(
+        texts("run"), texts("magnet"), texts(group), *(found[name] for name in _TIMES), strict=True
     ):
         if name or magnet or not np.isnan(moments).all():
             start, end, fault_time, onset = moments
-            runs.append(Run(name, start, end, fault_time, onset, magnet))
+            runs.append(Run(name, start, end, fault_time, onset, magnet, its_group))
             if problem := _problem(runs[-1]):
                 raise ForewarnError(f"{table.name}: run {name or len(runs)} {problem}")
     return runs

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +11,15 @@ from numpy.typing import DTypeLike
 from tqdm import tqdm
 
 from forewarn.arrays import Floats, Ints
-from forewarn.errors import ForewarnError
+from forewarn.errors import ForewarnError, listed
 from forewarn.sources import cells
-from forewarn.sources.layout import Layout
-from forewarn.sources.table import Table, missing_column, name_columns
+from forewarn.sources.layout import UNITS_PER_SECOND, Layout, plain
+from forewarn.sources.table import Table, missing_column, name_columns, time_unit
 
 LABEL = "time_until_disrupt"
-KEYS = ("shot", "time", LABEL)
+MOMENT = "t_disrupt"  # the other form of the label: the disruption's own time
+KEYS = ("shot", "time", LABEL, MOMENT)
+MACHINE_NAMES = ("machine", "tokamak", "device")
 MAX_ROWS = 100_000_000
 MAX_VALUES = 2_000_000_000
 
@@ -28,6 +31,26 @@ class Block:
     label: Floats
     values: Floats
     signals: Sequence[str]
+    table: str
+    numbers: Sequence[int]  # of its rows in that table, from 1
+
+
+def machine_column(places: Collection[str]) -> str:
+    return next((name for name in MACHINE_NAMES if name in places), "")
+
+
+def group_column(table: Table, places: Collection[str], layout: Layout) -> str:
+    """Our name for the column that gives the groups, if there is one."""
+    if not layout.group:
+        return machine_column(places)
+    ours = {plain(theirs): plain(name) for name, theirs in layout.columns.items()}
+    name = ours.get(plain(layout.group), plain(layout.group))
+    if name not in places:
+        raise ForewarnError(
+            f"{table.name} has no column {layout.group}, which was named as the group. "
+            f"Its columns are: {listed(table.header, 12)}."
+        )
+    return name
 
 
 @dataclass
@@ -37,12 +60,14 @@ class Rows:
     labelled: bool
     dtype: DTypeLike
     blocks: list[Block] = field(default_factory=list)
-    ids: dict[str, int] = field(default_factory=dict)
+    ids: dict[tuple[str, str], int] = field(default_factory=dict)  # by machine and shot
+    groups: set[tuple[int, str]] = field(default_factory=set)  # each with a place in `ids`
     ignored: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     count: int = 0
     blank: int = 0
     tables: int = 0
+    has_moments: bool = False  # whether a label was given as t_disrupt
     # The rest are by column.
     tables_with: Counter[str] = field(default_factory=Counter)
     infinite: Counter[str] = field(default_factory=Counter)
@@ -52,26 +77,40 @@ class Rows:
 
     def add(self, table: Table) -> None:
         places, ignored = name_columns(table, self.layout)
-        keys = KEYS if self.labelled else KEYS[:2]
+        label = MOMENT if MOMENT in places and LABEL not in places else LABEL
+        keys = ["shot", "time", *([label] if self.labelled else [])]
         for key in keys:
             if key not in places:
                 raise missing_column(table, key, self.layout)
-        others = [name for name in places if name not in KEYS]
+        machine, group = machine_column(places), group_column(table, places, self.layout)
+        facts = {machine: "names the machine", group: "names the group"}
+        facts = {name: reason for name, reason in facts.items() if name and name not in keys}
+        others = [name for name in places if name not in KEYS and name not in facts]
         signals = [name for name in others if self.wanted is None or name in self.wanted]
         unread = [name for name in places if name not in keys and name not in signals]
-        self.ignored |= ignored | dict.fromkeys(unread, "not asked for")
-        self.notes += table.notes
+        self.ignored |= ignored | dict.fromkeys(unread, "not asked for") | facts
         self.tables += 1
         self.tables_with.update(signals)
+        self.has_moments |= MOMENT in keys
         self._check_size(table, table.rows or 0)
-        loaded = [*keys, *signals]
+        # A row of units overrules the layout's unit.
+        unit = time_unit(table, places["time"], self.layout.time_unit)
+        scales = {
+            key: UNITS_PER_SECOND[self.layout.time_unit]
+            / UNITS_PER_SECOND[time_unit(table, places[key], unit)]
+            for key in keys[1:]
+        }
+        loaded, first = [*keys, *facts, *signals], 1
         with tqdm(
             desc="Reading", total=table.rows, unit="row", delay=2, leave=False, disable=None
         ) as bar:
-            for batch in table.batches([places[name] for name in loaded]):
-                self._check_size(table, len(batch[0]))
-                self._add_batch(table, dict(zip(loaded, batch, strict=True)), signals)
-                bar.update(len(batch[0]))
+            for columns in table.batches([places[name] for name in loaded]):
+                self._check_size(table, size := len(columns[0]))
+                batch = dict(zip(loaded, columns, strict=True))
+                self._add_batch(table, batch, signals, scales, group, range(first, first + size))
+                first += size
+                bar.update(size)
+        self.notes += table.notes
 
     def _check_size(self, table: Table, more: int) -> None:
         rows = self.count + more
@@ -82,7 +121,15 @@ class Rows:
                 "Use fewer shots or signals, or a slower time base."
             )
 
-    def _add_batch(self, table: Table, batch: dict[str, pa.Array], signals: list[str]) -> None:
+    def _add_batch(
+        self,
+        table: Table,
+        batch: dict[str, pa.Array],
+        signals: list[str],
+        scales: dict[str, float],
+        group: str,
+        numbers: Any,
+    ) -> None:
         ids, shot = cells.names(batch["shot"], f"{table.name}: column shot")
 
         def column(name: str, dtype: DTypeLike) -> Floats:
@@ -93,13 +140,17 @@ class Rows:
             with np.errstate(over="ignore"):
                 values = values.astype(dtype, copy=False)
             self.numeric[name] += int(np.count_nonzero(np.isfinite(values)))
+            values = cells.without_codes(
+                values, () if name == "time" else self.layout.missing_values
+            )
             if (infinite := np.isinf(values)).any():
                 self.infinite[name] += int(infinite.sum())
                 values = np.where(infinite, np.nan, values)
             return values
 
-        time = column("time", np.float64)
-        label = column(LABEL, np.float64) if self.labelled else np.full(len(time), np.nan)
+        times = {name: column(name, np.float64) * scale for name, scale in scales.items()}
+        time = times["time"]
+        label = times.get(LABEL, times.get(MOMENT, np.nan) - time)
         by_signal = np.empty((len(signals), len(time)), self.dtype)
         for place, name in enumerate(signals):
             by_signal[place] = column(name, self.dtype)
@@ -116,9 +167,27 @@ class Rows:
                 raise ForewarnError(f"{table.name}: a row {lack}. Fill it in or remove the row.")
             self.blank += int(blank.sum())
             shot, time, label, values = shot[~blank], time[~blank], label[~blank], values[~blank]
-        codes = [self.ids.setdefault(name, len(self.ids)) if name else -1 for name in ids]
-        self.blocks.append(Block(np.array(codes, np.int32)[shot], time, label, values, signals))
+            numbers = np.array(numbers)[~blank]
+            batch = {name: column.filter(~blank) for name, column in batch.items()}
+
+        pairs = [("", name) for name in ids]
+        if machine := machine_column(batch):
+            found, shot = _beside(shot, batch[machine], f"{table.name}: column {machine}")
+            pairs = [(name, ids[place]) for place, name in found]
+        codes = [self.ids.setdefault(pair, len(self.ids)) if pair[1] else -1 for pair in pairs]
+        shot = np.array(codes, np.int32)[shot]
+        if group:
+            self.groups.update(_beside(shot, batch[group], f"{table.name}: column {group}")[0])
+        self.blocks.append(Block(shot, time, label, values, signals, table.name, numbers))
         self.count += len(time)
+
+    def locate(self, row: int) -> str:
+        """Where a row came from, by its place among all that were added."""
+        for block in self.blocks:
+            if row < len(block.time):
+                break
+            row -= len(block.time)
+        return f"{block.table}, data row {block.numbers[row]:,}"
 
     def _meet_text(self, name: str, count: int, table: Table, shot: str, cell: object) -> None:
         where = f"shot {shot}" if shot else "a row with no shot"
@@ -129,3 +198,11 @@ class Rows:
         self.first_text.setdefault(name, message)
         if cells.looks_numeric(cell):  # a column of "1,234" is not one of words
             self.numeric[name] += count
+
+
+def _beside(codes: Ints, column: pa.Array, where: str) -> tuple[list[tuple[int, str]], Ints]:
+    """The distinct pairs of a code and a cell, and each row's place among them."""
+    names, places = cells.names(column, where)
+    pairs = pa.array(codes.astype(np.int64) * len(names) + places).dictionary_encode()
+    found = [divmod(pair, len(names)) for pair in pairs.dictionary.to_pylist()]
+    return [(code, names[place]) for code, place in found], pairs.indices.to_numpy()

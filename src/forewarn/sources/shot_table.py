@@ -1,6 +1,6 @@
 """Reads a table of shots: `shot`, `time`, `time_until_disrupt` and signals, in any row order."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,15 +8,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import DTypeLike
 
-from forewarn.arrays import Floats
+from forewarn.arrays import Floats, Texts
 from forewarn.episodes import Episodes, offsets_of
 from forewarn.errors import ForewarnError, listed
 from forewarn.sources import formats
-from forewarn.sources.files import natural, progress
+from forewarn.sources.disruptions import listed_event_times
+from forewarn.sources.files import natural
 from forewarn.sources.layout import Layout, plain
-from forewarn.sources.shot_rows import KEYS, LABEL, Rows
-from forewarn.sources.shot_times import check_unit, event_times, seconds
-from forewarn.sources.table import spellings
+from forewarn.sources.shot_ids import NAME_THE_MACHINES, check_pieces, full_ids, with_named_columns
+from forewarn.sources.shot_rows import KEYS, LABEL, MACHINE_NAMES, Rows
+from forewarn.sources.shot_times import (
+    check_moments,
+    check_strays,
+    check_unit,
+    event_times,
+    seconds,
+)
+from forewarn.sources.table import Table, spellings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,23 +45,61 @@ def read_shots(
     dtype: DTypeLike = np.float32,
 ) -> ShotTable:
     """Shots in order of id, with the `wanted` columns that exist, or else every numeric one."""
-    rows = Rows(layout, None if wanted is None else list(map(plain, wanted)), labelled, dtype)
+    apart = labelled and bool(layout.disruptions)
+    names = None if wanted is None else list(map(plain, wanted))
+    rows = Rows(layout, names, labelled and not apart, dtype)
     if isinstance(source, Path):
-        files, rows.notes = formats.find_tables(source, ("text", "parquet", "netcdf", "matlab"))
-        for file in progress(files, "Reading"):
-            formats.visit(file, layout, spellings(KEYS[:2], layout), rows.add)
+        notes = visit_shot_files(source, layout, rows.add)
+        rows.notes = [*notes, *rows.notes]
     else:
         rows.add(formats.frame_table(source))
     if not rows.count:
         name = source if isinstance(source, Path) else "The data frame"
-        raise ForewarnError(f"{name} has no rows of data. Export it again.")
+        raise ForewarnError(
+            " ".join([f"{name} has no rows of data.", *rows.notes, "Export it again."])
+        )
 
-    shots, label = _in_order(rows, _signals(rows))
+    ids = full_ids(rows)
+    joined = check_pieces(rows, ids)
+    shots, label = _in_order(rows, ids, _signals(rows))
     shots, label, repeats = _without_repeats(shots, label)
     check_unit(shots, layout)
-    event_time, label_notes = event_times(shots, label, layout)
-    notes = [*_notes(rows, shots.signals, repeats), *label_notes]
-    return ShotTable(replace(shots, event_time=event_time), rows.ignored, notes)
+    if apart:
+        own = dict(sorted(zip(ids, rows.ids, strict=True)))  # a named machine comes last
+        machines, numbers = np.array([own[name] for name in shots.ids]).T
+        event_time, label_notes = listed_event_times(numbers, machines, layout)
+    else:
+        event_time, label_notes = event_times(shots, label, layout)
+    shots = replace(shots, event_time=event_time, group=_groups(rows, ids, shots))
+    if apart or rows.has_moments:
+        check_moments(shots)
+    return ShotTable(
+        shots, rows.ignored, [*_notes(rows, shots.signals, repeats), *joined, *label_notes]
+    )
+
+
+def visit_shot_files(source: Path, layout: Layout, use: Callable[[Table], object]) -> list[str]:
+    """Apply `use` to each table, with the columns that its file's name gives. Returns notes."""
+    taken: dict[str, str] = {}
+
+    def add(file: Path, table: Table) -> None:
+        use(with_named_columns(table, file, source, layout, taken))
+
+    skip = [Path(layout.disruptions).expanduser()] if layout.disruptions else []
+    passed = formats.visit_all(source, layout, spellings(KEYS[:2], layout), add, skip=skip)
+    named = [f"Shot ids taken from the names of files: {len(taken):,}."] if taken else []
+    return [*passed, *named]
+
+
+def _groups(rows: Rows, ids: list[str], shots: Episodes) -> Texts:
+    groups: dict[str, str] = {}
+    for code, group in sorted(rows.groups):
+        if group and groups.setdefault(ids[code], group) != group:
+            raise ForewarnError(
+                f"Shot {ids[code]} is in two groups, {groups[ids[code]]} and {group}. Give each "
+                f"shot one value in column {rows.layout.group or 'machine'}."
+            )
+    return np.array([groups.get(name, "") for name in shots.ids])
 
 
 def _signals(rows: Rows) -> tuple[str, ...]:
@@ -66,16 +112,19 @@ def _signals(rows: Rows) -> tuple[str, ...]:
     return tuple(sorted(name for name in rows.tables_with if name not in rows.text))
 
 
-def _in_order(rows: Rows, signals: tuple[str, ...]) -> tuple[Episodes, Floats]:
+def _in_order(rows: Rows, names: list[str], signals: tuple[str, ...]) -> tuple[Episodes, Floats]:
     """Empties `rows` block by block, so that the values are not held twice."""
-    ids = sorted(rows.ids, key=natural)
-    rank = np.argsort([rows.ids[name] for name in ids]).astype(np.int32)
+    ids = sorted(set(names), key=natural)
+    places = {name: place for place, name in enumerate(ids)}
+    rank = np.array([places[name] for name in names], np.int32)
     shot = rank[np.concatenate([block.shot for block in rows.blocks])]
     time = np.concatenate([seconds(block.time, rows.layout) for block in rows.blocks])
     order = np.argsort(shot, kind="stable")
     offsets = offsets_of(np.bincount(shot))
     if np.delete(np.diff(time[order]) < 0, offsets[1:-1] - 1).any():
         order = np.lexsort((time, shot))
+    time = time[order]
+    check_strays(ids, offsets, time, rows.layout, lambda row: rows.locate(order[row]))
     label = np.concatenate([block.label for block in rows.blocks])[order]
     destination = np.empty_like(order)
     destination[order] = np.arange(len(order))
@@ -91,7 +140,7 @@ def _in_order(rows: Rows, signals: tuple[str, ...]) -> tuple[Episodes, Floats]:
         values[destination[stop - len(block.time) : stop]] = aligned.T
         stop -= len(block.time)
     event_time = np.full(len(ids), np.nan)
-    return Episodes(np.array(ids), offsets, event_time, time[order], values, signals), label
+    return Episodes(np.array(ids), offsets, event_time, time, values, signals), label
 
 
 def _without_repeats(shots: Episodes, label: Floats) -> tuple[Episodes, Floats, int]:
@@ -109,7 +158,8 @@ def _without_repeats(shots: Episodes, label: Floats) -> tuple[Episodes, Floats, 
             raise ForewarnError(
                 f"Shot {shots.ids[shots.shot_of_row[row]]} has two rows at time "
                 f"{shots.time[row]:g} s that differ in column {name}: {column[row - 1]!s} and "
-                f"{column[row]!s}. Remove the wrong row, or export times with more digits."
+                f"{column[row]!s}. Remove the wrong row, or export times with more digits. "
+                + NAME_THE_MACHINES
             )
     return shots.keep_rows(~repeated), label[~repeated], len(rows)
 
@@ -127,7 +177,7 @@ def _notes(rows: Rows, signals: Collection[str], repeats: int) -> list[str]:
         "Mapped columns that were not found": listed(
             theirs
             for ours, theirs in rows.layout.columns.items()
-            if plain(ours) not in (*KEYS, *rows.tables_with, *rows.ignored)
+            if plain(ours) not in (*KEYS, *MACHINE_NAMES, *rows.tables_with, *rows.ignored)
         ),
     }
     return [*dict.fromkeys(rows.notes), *(f"{what}: {it}." for what, it in found.items() if it)]

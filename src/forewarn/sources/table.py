@@ -2,16 +2,33 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 
 from forewarn.arrays import Bools
 from forewarn.errors import ForewarnError, listed
+from forewarn.sources.cells import decoded
 from forewarn.sources.layout import Layout, column_setting, plain
 
 BATCH_CELLS = 4_000_000
 _INDEX_NAME = re.compile(r"|unnamed: \d+(\.\d+)?|__index_level_\d+__", re.IGNORECASE)
+USE_A_FRAME = (
+    "For any other format, load it with pandas and give the frame to the Python API, as in "
+    "forewarn.fit(frame)."
+)
+_TIME_UNITS = {
+    "s": r"s|sec(ond)?s?",
+    "ms": r"ms|m(illi)?sec(ond)?s?",
+    "us": r"[uµμ]s(ec)?|micros\w+",
+}
+_OTHER_TIME_UNITS = r"ns|nanos\w+|min(ute)?s?|h|hrs?|hours?|d|days?"
+
+
+class NoTable(ForewarnError):
+    """The file may be sound, but holds no table of the kind that is wanted."""
 
 
 @dataclass(frozen=True)
@@ -21,9 +38,55 @@ class Table:
     batches: Callable[[Sequence[int]], Iterator[list[pa.Array]]]  # the columns at these places
     rows: int | None = None  # where it is known without reading
     decimal_comma: bool = False
-    notes: Sequence[str] = ()
+    notes: list[str] = field(default_factory=list)  # complete once the batches have been read
     numeric: Collection[int] = ()  # the columns known to hold numbers, without reading them
     narrow: "Callable[[Bools], Table] | None" = None  # a quicker table that still has these rows
+    units: Sequence[str] = ()  # of each column, where the file gives them
+    title: str = ""  # of its sheet or group, in a file of several tables
+
+    def unit(self, place: int) -> str:
+        return self.units[place] if place < len(self.units) else ""
+
+
+def held_table(name: str, header: Sequence[str], columns: Sequence[Any]) -> Table:
+    """Of Arrow columns that are in memory."""
+    rows = len(columns[0]) if columns else 0
+
+    def batches(places: Sequence[int]) -> Iterator[list[pa.Array]]:
+        size = batch_rows(len(places))
+        for start in range(0, rows, size):
+            parts = (columns[place].slice(start, size) for place in places)
+            yield [it.combine_chunks() if isinstance(it, pa.ChunkedArray) else it for it in parts]
+
+    return Table(name, header, batches, rows)
+
+
+def whole_columns(table: Table, places: Sequence[int]) -> list[pa.Array]:
+    batches = [list(map(decoded, batch)) for batch in table.batches(places)]
+    if not batches:
+        return [pa.nulls(0, pa.string()) for _ in places]
+    return [pa.concat_arrays(parts) for parts in zip(*batches, strict=True)]
+
+
+def time_unit(table: Table, place: int, otherwise: str) -> str:
+    """The unit that the file gives for a column of times."""
+    given = plain(table.unit(place))
+    if re.fullmatch(_OTHER_TIME_UNITS, given):
+        raise ForewarnError(
+            f"{table.name} gives {table.header[place]} in {given}. Convert it to s, ms or us."
+        )
+    return next((it for it, words in _TIME_UNITS.items() if re.fullmatch(words, given)), otherwise)
+
+
+@contextmanager
+def library_errors(kind: str) -> Iterator[None]:
+    """For the libraries in which a damaged file raises errors of any type."""
+    try:
+        yield
+    except ForewarnError:
+        raise
+    except Exception as error:
+        raise ValueError(f"not valid as {kind} ({error})") from error
 
 
 def batch_rows(columns: int) -> int:

@@ -1,171 +1,187 @@
-"""CSV and TSV. DuckDB finds the layout and hands over every cell as text."""
+"""Text tables. Arrow parses them a block of lines at a time, and hands over every cell as text."""
 
-import glob
+import csv
 import io
 import re
-import tempfile
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import cache
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
-from forewarn.errors import ForewarnError
-from forewarn.sources.files import open_unpacked
-from forewarn.sources.layout import Layout, column_setting, plain, setting
-from forewarn.sources.table import Table, batch_rows
+from forewarn.errors import ForewarnError, listed
+from forewarn.sources.cells import EMPTY
+from forewarn.sources.layout import Layout, plain, setting
+from forewarn.sources.table import USE_A_FRAME, NoTable, Table, batch_rows
+from forewarn.sources.text_header import (
+    COMMENT,
+    SAME_WIDTH,
+    SPACES,
+    Header,
+    find_header,
+    first_lines,
+    header_cells,
+    is_row,
+    split,
+)
+from forewarn.sources.unpacking import open_unpacked
 
-_EDITABLE_BYTES = 20_000_000
-_MOST_TITLE_LINES = 100
-_SAMPLE_CELLS = 20_000
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_SAME_WIDTH = "Check that it is a whole CSV or TSV file, with as many cells in each row as names."
-# Left to guess these, DuckDB drops rows that start with #N/A or lie between two apostrophes.
-# It would also rename repeated column names, and so hide them: we take the header as a row.
-_FIXED = {"header": False, "comment": "", "hive_partitioning": False}
+_NOT_A_ROW = re.compile(rf"\n({COMMENT}.*|[ \t]+)(?=\n|\Z)")
+_NUMBER_OR_DATE = re.compile(r"[-+.,\d]*\d([eE][+-]?\d+)?|.*\d[-/:.]\d+[-/:.]\d.*|.*\d:\d.*")
+_PHOEBUS_CHANNEL = re.compile(r"#\s*Channel: *(.*\S)")
+_LINES_IN_A_CELL = 100
 
 
-@dataclass(frozen=True)
-class _Sniffed:
-    cells: Any  # a DuckDB relation
-    skipped: int  # lines above the table
-    sample: list[tuple[str | None, ...]]
-    header_row: int | None  # in the sample
-
-
-@contextmanager
-def open_text(path: Path, layout: Layout, keys: Collection[str]) -> Iterator[Table]:
-    """The header is the first row that names one of `keys`."""
-    import duckdb
-
-    try:
-        with _readable(path, layout) as (file, encoding), _database().cursor() as connection:
-            found = _sniff(connection, file, encoding, keys, "")
-            # Decimal commas can outnumber the separators, and pass for them.
-            for separator in (";", "\t"):
-                if found.header_row is None:
-                    with suppress(duckdb.InvalidInputException):
-                        other = _sniff(connection, file, encoding, keys, separator)
-                        found = found if other.header_row is None else other
-            yield _table(str(path), found, layout)
-    except (duckdb.Error, pa.ArrowException, OSError, UnicodeError) as error:
-        raise _unreadable(path, error) from error
-
-
-def _sniff(
-    connection: Any, file: Path, encoding: str, keys: Collection[str], separator: str
-) -> _Sniffed:
-    pattern = glob.escape(str(file.absolute()))
-    options = {**_FIXED, "encoding": encoding}
-    asked = options | {"quote": '"', "escape": '"'} | ({"delim": separator} if separator else {})
-    separator, skipped, width = connection.execute(
-        "SELECT Delimiter, SkipRows, len(Columns) FROM sniff_csv(?, all_varchar=true, "
-        f"ignore_errors=false, {', '.join(f'{option}=?' for option in asked)})",
-        [pattern, *asked.values()],
-    ).fetchall()[0]
-    cells = connection.read_csv(
-        pattern,
-        auto_detect=False,
-        sep=separator,
-        skiprows=skipped,
-        quotechar='"',
-        escapechar='"',
-        columns={f"c{place}": "VARCHAR" for place in range(width)},
-        **options,
+def open_text(path: Path, layout: Layout, keys: Collection[str]) -> Table:
+    encoding = "utf-8-sig" if layout.encoding == "utf-8" else layout.encoding
+    return text_table(
+        str(path), lambda: io.TextIOWrapper(open_unpacked(path), encoding), layout, keys
     )
-    sample = cells.limit(max(_SAMPLE_CELLS // width, _MOST_TITLE_LINES)).fetchall()
-    named = (any(plain(cell).removeprefix("# ") in keys for cell in row) for row in sample)
-    header_row = next((number for number, found in enumerate(named) if found), None)
-    return _Sniffed(cells, skipped, sample, header_row)
 
 
-def _table(name: str, found: _Sniffed, layout: Layout) -> Table:
-    if not found.sample:
-        raise ForewarnError(f"{name} is empty. Export it again.")
-    header_row = found.header_row or 0
-    header = [cell or "" for cell in found.sample[header_row]]
-    header[0] = header[0].removeprefix("# ")  # as NumPy's savetxt writes it
-    titles = found.skipped + header_row
-    if len(header) == 1 or titles > _MOST_TITLE_LINES:
-        raise ForewarnError(
-            f"{name} has no regular columns: its rows differ in length, or are not split by "
-            f"commas, semicolons or tabs. {_SAME_WIDTH}"
-        )
-    if found.header_row is None and found.skipped:
-        raise ForewarnError(
-            f"{name} has no header that names the columns we need and is as wide as its rows. "
-            f"{_SAME_WIDTH} Other names can be mapped, as with {column_setting('time')}."
-        )
-    notes = [f"Lines above the header skipped: {titles}."] if titles else []
+def text_table(
+    name: str, opener: Callable[[], IO[str]], layout: Layout, keys: Collection[str]
+) -> Table:
+    try:
+        with opener() as text:
+            lines = first_lines(text)
+    except UnicodeError as error:
+        raise NoTable(_wrong_encoding(name, error)) from error
+    header = find_header(name, lines, keys)
+    rows = [at for at in range(header.line + 1, len(lines)) if is_row(lines[at])]
+    units = _units(lines[rows[0]], header) if rows else []
+    notes = [f"Lines above the header skipped: {header.line}."] if header.line else []
+    if units:
+        notes.append(f"The row below the header holds units: {listed(filter(None, units))}.")
 
     def batches(places: Sequence[int]) -> Iterator[list[pa.Array]]:
-        chosen = found.cells.project(", ".join(f"c{place}" for place in places))
-        above = header_row + 1
-        for whole in chosen.arrow(batch_rows(len(places))):
-            batch = whole.slice(min(above, len(whole)))
-            above = max(above - len(whole), 0)
-            again = pc.equal(batch.column(0), header[places[0]]).fill_null(False)
-            if again.true_count:  # files joined end to end repeat their header
-                for column, place in zip(batch.filter(again).columns, places, strict=True):
-                    if set(column.fill_null("").to_pylist()) != {header[place]}:
-                        raise ForewarnError(
-                            f"{name} has a second header that differs from the first. "
-                            "Keep the tables in separate files, and give their folder."
-                        )
-                batch = batch.filter(pc.invert(again))
-            yield batch.columns
+        size = batch_rows(len(header.names)) * len(header.names) * 4  # characters
+        comments = 0
+        try:
+            with opener() as text:
+                deque(islice(text, (rows[0] if units else header.line) + 1), 0)
+                for block in _blocks(text, size):
+                    block, skipped = _only_rows(name, block, header, keys)
+                    comments += skipped
+                    if units:  # files joined end to end repeat them
+                        block = block.replace("\n" + lines[rows[0]], "\n")
+                    yield _without_headers(name, _parse(block, header, places), header, places)
+        except UnicodeError as error:
+            raise ForewarnError(_wrong_encoding(name, error)) from error
+        except (pa.ArrowInvalid, csv.Error) as error:
+            cause = re.sub(r"Row #\d+: ", "", str(error))[:400]  # it counts from the block's start
+            raise ForewarnError(f"Cannot read {name}: {cause}\n{SAME_WIDTH}") from error
+        if comments and (note := f"Comment lines skipped: {comments:,}.") not in notes:
+            notes.append(note)
 
+    sample = (lines[row] for row in rows if ('"' if header.separator == "," else ",") in lines[row])
     comma = layout.decimal == "comma" or (
         layout.decimal == "auto"
         and any(
             "," in cell and _DECIMAL_COMMA.fullmatch(cell) and not _THOUSANDS.fullmatch(cell)
-            for row in found.sample[header_row + 1 :]
-            for cell in map(str.strip, filter(None, row))
+            for line in sample
+            for cell in map(str.strip, split(line, header.separator))
         )
     )
-    return Table(name, header, batches, decimal_comma=comma, notes=notes)
+    # Where Phoebus exports one channel by itself, only a comment names it.
+    channels = _PHOEBUS_CHANNEL.findall("".join(lines[: header.line]))
+    names = [f"{channels[-1]} Value" if channels and it == "Value" else it for it in header.names]
+    return Table(name, names, batches, decimal_comma=comma, notes=notes, units=units)
 
 
-@cache
-def _database() -> Any:
-    import duckdb
+def _units(line: str, header: Header) -> list[str]:
+    """The first row's cells, if they are words. A pure number may have the unit 1."""
+    cells = [cell.strip(' "[]()') for cell in split(line, header.separator)]
+    words = [cell for cell in cells if cell.lower() not in (*EMPTY, "1")]
+    if words and not any(map(_NUMBER_OR_DATE.fullmatch, words)):
+        timed = {"s", "sec", "seconds", "ms", "us", "utc"} & set(map(plain, words))
+        if len(cells) == len(header.names) and (timed or "1" not in cells):
+            return cells
+    return []
 
-    return duckdb.connect(
-        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+def _blocks(text: IO[str], size: int) -> Iterator[str]:
+    """Whole rows, each after a line end."""
+    while block := text.read(size):
+        parts = ["\n", block, text.readline()]
+        quotes = sum(part.count('"') for part in parts if '"' in part)
+        while quotes % 2 and len(parts) < _LINES_IN_A_CELL:
+            parts.append(text.readline())
+            quotes += parts[-1].count('"')
+        yield "".join(parts)
+
+
+def _only_rows(name: str, block: str, header: Header, keys: Collection[str]) -> tuple[str, int]:
+    """Without comments and blank lines, and how many comments there were."""
+    if not any(mark in block for mark in "#% \t"):
+        return block, 0
+    comments = [line for line in _NOT_A_ROW.findall(block) if line.strip()]
+    for line in comments if header.commented else ():
+        names = header_cells(line, header.separator)
+        is_header = len(names) == len(header.names) and not set(map(plain, names)).isdisjoint(keys)
+        if is_header and names != header.names:
+            raise _second_header(name)
+        if "Value" in header.names and _PHOEBUS_CHANNEL.match(line):
+            raise ForewarnError(
+                f"{name} lists one channel after another. Export it from Phoebus as a spreadsheet "
+                "(the option Tabular), or export a file for each channel."
+            )
+    return _NOT_A_ROW.sub("", block), len(comments)
+
+
+def _parse(block: str, header: Header, places: Sequence[int]) -> list[pa.Array]:
+    separator = header.separator
+    if separator == SPACES:
+        separator = "\t"
+        block = "\n".join("\t".join(split(line, SPACES)) for line in block.split("\n"))
+    names = [str(place) for place in range(len(header.names))]
+    wanted = {names[place]: pa.string() for place in places}
+    table = pyarrow.csv.read_csv(
+        pa.scalar(block + "\n").as_buffer(),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**21, 4000 * len(names))),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in block),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=wanted,
+            include_columns=list(wanted),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    if '"' in block and len(table) < block.rstrip("\n").count("\n"):
+        # Arrow lets a quote that is never closed swallow the rows after it.
+        deque(csv.reader(io.StringIO(block), delimiter=separator, strict=True), 0)
+    return [table[names[place]].combine_chunks() for place in places]
+
+
+def _without_headers(
+    name: str, columns: list[pa.Array], header: Header, places: Sequence[int]
+) -> list[pa.Array]:
+    """Files joined end to end repeat their header."""
+    again = pc.equal(columns[0], header.names[places[0]]).fill_null(False)
+    if not again.true_count:
+        return columns
+    for column, place in zip(columns, places, strict=True):
+        if set(column.filter(again).fill_null("").to_pylist()) != {header.names[place]}:
+            raise _second_header(name)
+    return [column.filter(pc.invert(again)) for column in columns]
+
+
+def _second_header(name: str) -> ForewarnError:
+    return ForewarnError(
+        f"{name} has a second header that differs from the first. "
+        "Keep the tables in separate files, and give their folder."
     )
 
 
-@contextmanager
-def _readable(path: Path, layout: Layout) -> Iterator[tuple[Path, str]]:
-    """The file as DuckDB can read it, and that file's encoding.
-
-    DuckDB unpacks only gzip and zstd. It also stops at mixed line ends and at lines of spaces,
-    which editors leave, so a file that is small enough to have been edited is tidied first.
-    """
-    large = path.stat().st_size > _EDITABLE_BYTES
-    if path.suffix == ".zst" or (large and path.suffix.lower() not in (".bz2", ".xz", ".zip")):
-        yield path, layout.encoding
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "table.csv")
-        with (
-            io.TextIOWrapper(open_unpacked(path), layout.encoding) as lines,
-            copy.open("w", encoding="utf-8") as target,
-        ):
-            target.writelines(line for line in lines if line.strip())
-        yield copy, "utf-8"
-
-
-def _unreadable(path: Path, error: Exception) -> ForewarnError:
-    # DuckDB goes on to list its own options, which our users cannot set.
-    cause = re.split(r"\n\s*(Possible|The search space|file =)", str(error))[0]
-    cause = " ".join(cause.split())[:400]
-    remedy = _SAME_WIDTH
-    if re.search("unicode|utf-8|encod", cause, re.IGNORECASE):
-        remedy = f"Save it as UTF-8, or set {setting('encoding', 'latin-1')}, or utf-16."
-    return ForewarnError(f"Cannot read {path}: {cause}\n{remedy}")
+def _wrong_encoding(name: str, error: UnicodeError) -> str:
+    return (
+        f"Cannot read {name}: {error}\nIf it is text, save it as UTF-8, or set "
+        f"{setting('encoding', 'latin-1')}, or utf-16. {USE_A_FRAME}"
+    )

@@ -1,5 +1,6 @@
 """Timestamps and epoch times as seconds since 1970, UTC."""
 
+import re
 import warnings
 from itertools import compress
 from typing import Any
@@ -17,6 +18,23 @@ _LATEST = 1e11  # s; the year 5138, or 1973 in milliseconds
 _STARTS_WITH_DATE = r"^\d{4}(\D\d\d?\D\d|\d{4})"
 _ENDS_WITH_ZONE = r"[T ]\d.*(Z|[+-]\d\d?(:?\d\d)?)$"
 _TICKS_PER_SECOND = {**UNITS_PER_SECOND, "ns": 1e9}
+_DAY_COUNTS = {
+    (3e4, 6.5e4): (
+        "a spreadsheet's count of days",
+        "Format the column as yyyy-mm-dd hh:mm:ss and save the file again.",
+    ),
+    (7.2e5, 7.6e5): (
+        "MATLAB's count of days (datenum)",
+        "Save seconds instead: posixtime(datetime(t, ConvertFrom='datenum')).",
+    ),
+    (2.44e6, 2.48e6): ("a Julian count of days", "Save seconds since 1970, or timestamps."),
+}
+_UTC = r"(?i)(:\d\d(?:[.,]\d+)?) *(?:UTC|GMT)"  # with the time before it
+_ZONE_NAME = re.compile(
+    r":\d\d(?:[.,]\d+)? *(?:[AP]M)? *[(\[]?(?!(?:[AP]M|Z|UTC|GMT|OCT|SAT)\b)"
+    r"([A-Z]{1,4}T|MSK|MES?Z|[A-Z]+/\w+)\b",
+    re.IGNORECASE,
+)
 
 
 def epoch_seconds(column: pa.Array, layout: Layout, decimal_comma: bool, where: str) -> Floats:
@@ -33,12 +51,7 @@ def epoch_seconds(column: pa.Array, layout: Layout, decimal_comma: bool, where: 
             f"{where} holds {values[huge][0]:.0f}, which is too large for seconds since 1970. "
             f"Use seconds or timestamps. For logs in ms, set {setting('time_unit', 'ms')}."
         )
-    days = values[~np.isnan(values)]
-    if days.size and days.min() > 3e4 and days.max() < 6e4 and (days.round(3) != days).any():
-        raise ForewarnError(
-            f"{where} holds {days[0]}, which looks like a spreadsheet's count of days. "
-            "Format the column as yyyy-mm-dd hh:mm:ss and save the file again."
-        )
+    refuse_day_counts(values, where)
     if column.type == pa.float32() and (np.abs(values) > 2**24).any():
         raise ForewarnError(
             f"{where} is stored as float32, which is too coarse for epoch times. "
@@ -51,8 +64,18 @@ def epoch_seconds(column: pa.Array, layout: Layout, decimal_comma: bool, where: 
                 f"as {str(column[int(other.argmax())])!r}. Write all times in one way."
             )
         text = cells.trimmed(column.filter(pa.array(other)).cast(pa.string()))
+        if not layout.date_format:  # pandas takes GMT+8 for eight hours behind
+            text = pc.replace_substring_regex(text, _UTC + "([+-])", r"\1\2")
+            text = pc.replace_substring_regex(text, _UTC + "$", r"\1+00:00")
         seconds[other] = _from_text(text.to_pylist(), layout, where)
     return seconds
+
+
+def refuse_day_counts(values: Floats, where: str) -> None:
+    days = values[~np.isnan(values)]
+    for (low, high), (kind, remedy) in _DAY_COUNTS.items():
+        if days.size and low < days.min() and days.max() < high and (days.round(3) != days).any():
+            raise ForewarnError(f"{where} holds {days[0]}, which looks like {kind}. {remedy}")
 
 
 def as_text(seconds: float) -> str:
@@ -80,6 +103,12 @@ def _from_text(texts: list[str], layout: Layout, where: str) -> Floats:
     example = texts[np.isnan(standard).argmax()]
     formats = [layout.date_format]
     if not layout.date_format:
+        if zone := next(filter(None, map(_ZONE_NAME.search, texts)), None):
+            raise ForewarnError(
+                f"{where} holds {zone.string!r}, with the time zone name {zone[1]}. Such names are "
+                "not unique: CST is both Chicago's and China's. Write the offset in its place, "
+                "as in 2024-01-31 13:45:00-06:00, or export the times in UTC."
+            )
         with warnings.catch_warnings(action="ignore"):  # pandas warns where only one order fits
             guesses = [guess_datetime_format(example, dayfirst=day) for day in (False, True)]
         formats = [form for form in guesses if form and not form.startswith(("%Y-%d", "%Y/%d"))]

@@ -1,0 +1,110 @@
+"""Logs that are not simply a column for each channel: long ones, and those with EPICS alarms."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from forewarn.arrays import Floats
+from forewarn.errors import ForewarnError
+from forewarn.sources import cells
+from forewarn.sources.layout import Layout, column_setting, plain
+from forewarn.sources.table import Table, held_table, name_columns, whole_columns
+
+TIME_NAMES = ("timestamp", "datetime", "time")  # the first that a file has is its clock
+VALUE_NAMES = ("value", "val", "reading")
+_CHANNEL = re.compile(r"(channel|pv|tag|signal|variable|sensor|control)[ _]?(name|id)?|name")
+_ALARM = re.compile(r"(severity|status|(negative|positive) error)(\.\d+)?")  # pandas adds the .1
+_INVALID = r"(?i)^\s*(invalid|undefined|disconnected|[3-9]|\d\d+)"
+
+
+def by_channel(table: Table, layout: Layout) -> list[Table] | None:
+    """A table for each channel of a long log, which has a row for each reading. Else None."""
+    places, _ = name_columns(_without_alarms(table), layout, str.strip)
+    key = next((name for name in places if _CHANNEL.fullmatch(plain(name))), None)
+    key = "channel" if "channel" in places else key
+    is_long = "channel" in map(plain, layout.columns) or any(
+        plain(n) in VALUE_NAMES for n in places
+    )
+    if key is None or not is_long:
+        return None
+    table = with_alarms_applied(table)
+    places, _ = name_columns(table, layout, str.strip)
+    columns = dict(zip(places, whole_columns(table, list(places.values())), strict=True))
+    names, codes = cells.names(columns.pop(key), f"{table.name}: column {key}")
+    clocks = {name: columns.pop(name) for name in places if plain(name) in TIME_NAMES}
+    # Beside a column `value`, the others only describe the reading.
+    values = [name for name in columns if plain(name) in VALUE_NAMES][:1] or list(columns)
+    order = np.argsort(codes, kind="stable")
+    tables = []
+    for name, rows in zip(names, np.split(order, np.cumsum(np.bincount(codes))[:-1]), strict=False):
+        own = [column.take(rows) for column in (*clocks.values(), *map(columns.get, values))]
+        if not name and any(column.null_count < len(rows) for column in own):
+            raise ForewarnError(f"{table.name}: a row has nothing in column {key}. Fill it in.")
+        header = [table.header[places[clock]] for clock in clocks]
+        header += [f"{name}:{value}" for value in values] if len(values) > 1 else [name]
+        units = [table.unit(places[column]) for column in (*clocks, *values)]
+        part = held_table(table.name, header, own)
+        if name:
+            tables.append(
+                replace(part, decimal_comma=table.decimal_comma, notes=table.notes, units=units)
+            )
+    return tables
+
+
+def with_alarms_applied(table: Table) -> Table:
+    """Phoebus's `NAME Value, Severity, Status` as one column, empty where the value is invalid."""
+    kept = _kept(table.header)
+    if kept is None:
+        return table
+    severity = {}
+    for place, name in enumerate(table.header):
+        if plain(name).startswith("severity") and place not in kept:
+            values = [at for at in kept if _is_value(table.header[at])]
+            severity[max([at for at in values if at < place] or values[:1])] = place
+
+    def batches(places: Sequence[int]) -> Iterator[list[pa.Array]]:
+        own = [kept[place] for place in places]
+        wanted = list(dict.fromkeys([*own, *(severity[at] for at in own if at in severity)]))
+        for batch in table.batches(wanted):
+            columns = dict(zip(wanted, map(cells.decoded, batch), strict=True))
+            for at in severity.keys() & set(own):
+                invalid = pc.match_substring_regex(columns[severity[at]].cast("string"), _INVALID)
+                columns[at] = pc.if_else(invalid.fill_null(False), None, columns[at])
+            yield [columns[at] for at in own]
+
+    units = [table.unit(place) for place in kept]
+    return replace(_without_alarms(table), batches=batches, units=units, numeric=(), narrow=None)
+
+
+def refuse_interleaved(table: Table, name: str, words: pa.Array, time: Floats) -> None:
+    """A column of a few words that take turns names each row's channel."""
+    codes = pc.dictionary_encode(cells.decoded(words), null_encoding="encode").indices.to_numpy()
+    turns = np.count_nonzero(np.diff(codes[np.argsort(time, kind="stable")]))
+    if turns > max(len(time) / 3, 3 * (codes.max() + 1)):
+        raise ForewarnError(
+            f"{table.name} seems to have a row for each reading, with its channel in column "
+            f"{name}. If so, say it with {column_setting('channel', name)}. If not, remove {name}."
+        )
+
+
+def _without_alarms(table: Table) -> Table:
+    """Only its header is right."""
+    if (kept := _kept(table.header)) is None:
+        return table
+    return replace(table, header=[table.header[at].strip().removesuffix(" Value") for at in kept])
+
+
+def _kept(header: Sequence[str]) -> list[int] | None:
+    """The columns that are not about alarms, in a table of EPICS values."""
+    kept = [place for place, name in enumerate(header) if not _ALARM.fullmatch(plain(name))]
+    values = sum(_is_value(header[place]) for place in kept)
+    has_severity = any(plain(name) == "severity" for name in header)
+    return kept if values and (has_severity or values == len(kept) - 1) else None
+
+
+def _is_value(name: str) -> bool:
+    return name.strip().endswith(" Value") or plain(name) in VALUE_NAMES
