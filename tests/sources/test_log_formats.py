@@ -122,6 +122,20 @@ def test_a_row_for_each_reading(tmp_path, held, order, ending):
     assert list(read(unusual.assign(V=1), columns={"channel": "magnet"}))[:2] == ["A:I", "A:V"]
 
 
+def test_numbered_channels_are_told_from_readings():
+    log = pd.DataFrame({"time": range(4), "channel_id": [1, 2, 1, 2], "amps": 5})
+    assert read(log).count().to_dict() == {"1": 2, "2": 2}
+    log = pd.DataFrame({"time": range(2), "signal": [0.5, 1.5], "value": 5})
+    assert list(read(log)) == ["signal", "value"]
+
+
+def test_a_very_wide_log_below_a_title_that_names_the_time(tmp_path):
+    names = [f"{'S' * 2000}{number}" for number in range(99)]
+    lines = ["Time,2024-03-01" + "," * 98, ",".join(["Time", *names]), "0" + ",1" * 99]
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    assert list(read(tmp_path)) == names
+
+
 def test_files_of_unnamed_values_are_not_interleaved(tmp_path):
     for name, start in {"a": 0, "b": 0.5}.items():
         pd.DataFrame({"time": start + np.arange(3), "value": 1}).to_csv(tmp_path / f"{name}.csv")

@@ -87,3 +87,9 @@ def test_refusals(tmp_path, save, monkeypatch):
     path.write_bytes(path.read_bytes()[:300])
     with pytest.raises(ForewarnError, match="Cannot read"):
         read_shots(path, Layout())
+
+
+def test_a_file_for_each_shot_with_its_disruption_time(tmp_path):
+    for shot, moment in {1: [], 2: 0.2}.items():
+        savemat(tmp_path / f"{shot}.mat", {"time": [0, 0.1], "x": [1, 2], "t_disrupt": moment})
+    assert_allclose(read_shots(tmp_path, Layout()).shots.event_time, [np.nan, 0.2])

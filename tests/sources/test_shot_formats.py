@@ -1,6 +1,7 @@
 """Shots as the field's tools write them."""
 
 import gzip
+from argparse import ArgumentParser
 from pathlib import Path
 
 import h5py
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from forewarn.cli import options
 from forewarn.errors import ForewarnError
 from forewarn.sources.layout import Layout
 from forewarn.sources.shot_table import read_shots
@@ -164,7 +166,15 @@ def test_an_open_quote_does_not_swallow_rows(tmp_path, frame):
 
 
 @pytest.mark.parametrize(
-    "name", ["{}.csv", "d3d_{}.csv", "2024_shot{}.csv", "{}/data.csv", "shot={}/part-0.csv"]
+    "name",
+    [
+        "{}.csv",
+        "d3d_{}.csv",
+        "d3d.{}.csv.gz",
+        "2024_shot{}.csv",
+        "{}/data.csv",
+        "shot={}/part-0.csv",
+    ],
 )
 def test_a_file_for_each_shot(tmp_path, frame, name):
     for shot, rows in frame.groupby("shot"):
@@ -178,14 +188,20 @@ def test_a_file_for_each_shot(tmp_path, frame, name):
 
 
 def test_partitions(tmp_path, frame):
-    frame = frame.assign(machine="east").rename(columns={"shot": "Pulse"})
-    frame.to_parquet(tmp_path / "set", partition_cols=["machine", "Pulse"])
+    frame = frame.assign(machine="east", year=2024).rename(columns={"shot": "Pulse"})
+    frame.to_parquet(tmp_path / "set", partition_cols=["machine", "year", "Pulse"])
     assert check(tmp_path / "set", columns={"shot": "pulse"}).shots.group.tolist() == ["east"] * 2
 
 
 def test_a_name_is_no_id_where_a_column_may_be(tmp_path, frame):
     frame.rename(columns={"shot": "Shot number"}).to_csv(tmp_path / "2024.csv")
     with pytest.raises(ForewarnError, match="no column shot"):
+        read_shots(tmp_path, Layout())
+
+
+def test_shots_taken_for_one_are_told_how_to_name_their_ids(tmp_path, frame):
+    frame.rename(columns={"shot": "Schuss"}).to_csv(tmp_path / "2024.csv")
+    with pytest.raises(ForewarnError, match="--column shot="):
         read_shots(tmp_path, Layout())
 
 
@@ -229,3 +245,10 @@ def test_anything_else_points_to_the_python_api(tmp_path, name):
     (tmp_path / name).write_bytes(gzip.compress(bytes(range(256))))
     with pytest.raises(ForewarnError, match=r"(?s)Cannot read .*Python API"):
         read_shots(tmp_path / name, Layout())
+
+
+def test_the_commands_options():
+    options.add_layout(parser := ArgumentParser())
+    words = "--missing-value -9999 --missing-value 0 --group day --disruptions times.csv"
+    expected = Layout(missing_values=[-9999, 0], group="day", disruptions="times.csv")
+    assert options.layout(parser.parse_args(words.split())) == expected

@@ -33,6 +33,8 @@ def test_two_machines_keep_their_shots_apart(tmp_path):
     assert read(*parts[1:]).ids.tolist() == ["7", "10"]
     with pytest.raises(ForewarnError, match="shot 8 name no machine"):
         read(*parts, shot(8))
+    with pytest.raises(ForewarnError, match="spelled in two ways"):
+        read(*parts, shot(8, machine="C-Mod"))
 
     table = tmp_path / "times.csv"
     table.write_text("machine,shot,t_disrupt\neast,7,1.5\n")

@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 from forewarn.errors import ForewarnError
-from forewarn.sources import files, shot_rows, table
+from forewarn.sources import files, shot_rows, text_format
 from forewarn.sources.layout import Layout
 from forewarn.sources.shot_table import read_shots
 
@@ -139,7 +139,7 @@ def test_a_folder_of_mixed_files(tmp_path, frame):
 
 
 def test_many_batches_with_a_late_first_label(tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "BATCH_CELLS", 1)
+    monkeypatch.setattr(text_format, "_BLOCK_CHARACTERS", 1)
     row = np.arange(30_000)
     time = row % 100 / 100
     label = np.where(row >= 29_900, 1 - time, np.nan)

@@ -63,7 +63,7 @@ def test_files_that_unpack_to_too_much(empty_folder):
     for name in ("a.sdds.bz2", "a.json.bz2"):
         Path(name).write_bytes(Path("a.csv.bz2").read_bytes())
     with zipfile.ZipFile("a.csv.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("a.csv", HEADER + rows * 30)
+        archive.writestr("a.csv", HEADER + b"1,0,\n" * 7_000_000)
 
     zeros = pa.table(dict.fromkeys(KEYS, np.zeros(4_000_000, np.int8)))
     pq.write_table(zeros, "a.parquet", compression="zstd")

@@ -46,11 +46,11 @@ def _sheets(path: Path) -> dict[str, str]:
     sheets = {}
     with (
         library_errors("an Excel workbook"),
-        CalamineWorkbook.from_path(path, load_merged_cells=False) as book,
+        CalamineWorkbook.from_path(path) as book,
     ):
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                rows = book.get_sheet_by_name(sheet.name).to_python()
+                rows = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python()
                 text = io.StringIO()
                 csv.writer(text, lineterminator="\n").writerows(
                     [" ".join(str(cell).split()) for cell in row] for row in rows

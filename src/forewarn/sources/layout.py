@@ -2,8 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, field
-
-import numpy as np
+from numbers import Real
 
 from forewarn.errors import ForewarnError, listed
 
@@ -32,9 +31,10 @@ class Layout:
         for option, choices in CHOICES.items():
             if (value := getattr(self, option)) not in choices:
                 raise ForewarnError(f"{option} is {value!r}. Choose one of: {listed(choices)}.")
+        codes = self.missing_values
         try:
-            self.missing_values = np.asarray(self.missing_values, float).ravel().tolist()
-        except ValueError as error:
+            self.missing_values = [*map(float, [codes] if isinstance(codes, Real | str) else codes)]
+        except (TypeError, ValueError) as error:
             raise ForewarnError(
                 f"missing_values is {self.missing_values!r}. Give numbers, as in [-9999]."
             ) from error

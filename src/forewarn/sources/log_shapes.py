@@ -12,11 +12,12 @@ from forewarn.arrays import Floats
 from forewarn.errors import ForewarnError
 from forewarn.sources import cells
 from forewarn.sources.layout import Layout, column_setting, plain
-from forewarn.sources.table import Table, held_table, name_columns, whole_columns
+from forewarn.sources.table import Table, held_table, is_index, name_columns, whole_columns
 
 TIME_NAMES = ("timestamp", "datetime", "time")  # the first that a file has is its clock
 VALUE_NAMES = ("value", "val", "reading")
-_CHANNEL = re.compile(r"(channel|pv|tag|signal|variable|sensor|control)[ _]?(name|id)?|name")
+_CHANNEL = re.compile(r"(channel|pv)([ _]?(name|id))?|(tag|signal|sensor|device)[ _]?(name|id)")
+_PERHAPS_CHANNEL = re.compile(r"name|tag|signal|sensor|device|variable|parameter|control.?name")
 _ALARM = re.compile(r"(severity|status|(negative|positive) error)(\.\d+)?")  # pandas adds the .1
 _INVALID = r"(?i)^\s*(invalid|undefined|disconnected|[3-9]|\d\d+)"
 
@@ -24,16 +25,19 @@ _INVALID = r"(?i)^\s*(invalid|undefined|disconnected|[3-9]|\d\d+)"
 def by_channel(table: Table, layout: Layout) -> list[Table] | None:
     """A table for each channel of a long log, which has a row for each reading. Else None."""
     places, _ = name_columns(_without_alarms(table), layout, str.strip)
-    key = next((name for name in places if _CHANNEL.fullmatch(plain(name))), None)
-    key = "channel" if "channel" in places else key
-    is_long = "channel" in map(plain, layout.columns) or any(
-        plain(n) in VALUE_NAMES for n in places
-    )
-    if key is None or not is_long:
+    keys = ["channel"] if "channel" in places else []
+    keys += [name for name in places if _CHANNEL.fullmatch(plain(name))]
+    if any(plain(name) in VALUE_NAMES for name in places):
+        keys += [name for name in places if _PERHAPS_CHANNEL.fullmatch(plain(name))]
+    if not keys or len(places) < 3:
         return None
+    key = keys[0]
     table = with_alarms_applied(table)
     places, _ = name_columns(table, layout, str.strip)
     columns = dict(zip(places, whole_columns(table, list(places.values())), strict=True))
+    distinct, _ = cells.numbers(columns[key].unique(), table.decimal_comma)
+    if (distinct > np.floor(distinct)).any():
+        return None  # readings, not names
     names, codes = cells.names(columns.pop(key), f"{table.name}: column {key}")
     clocks = {name: columns.pop(name) for name in places if plain(name) in TIME_NAMES}
     # Beside a column `value`, the others only describe the reading.
@@ -103,7 +107,8 @@ def _kept(header: Sequence[str]) -> list[int] | None:
     kept = [place for place, name in enumerate(header) if not _ALARM.fullmatch(plain(name))]
     values = sum(_is_value(header[place]) for place in kept)
     has_severity = any(plain(name) == "severity" for name in header)
-    return kept if values and (has_severity or values == len(kept) - 1) else None
+    others = [at for at in kept if not _is_value(header[at]) and not is_index(header[at])]
+    return kept if values and (has_severity or len(others) == 1) else None
 
 
 def _is_value(name: str) -> bool:

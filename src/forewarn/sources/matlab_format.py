@@ -16,6 +16,7 @@ from forewarn.sources.unpacking import Budget
 from forewarn.sources.variables import Variable, variables_table
 
 _NUMBERS = ("double", "single", "logical", "int", "uint")
+_EMPTY = Variable((), lambda: np.nan)  # as in t_disrupt = []
 _COMPRESSED = 15  # the type of a compressed variable
 
 
@@ -63,7 +64,7 @@ def _in_struct(fields: dict[str, Any]) -> Iterator[tuple[str, Variable]]:
             if cells.dtype.kind == "O" and all(map(_is_text, cells.flat)):
                 cells = np.reshape(["".join(cell) for cell in cells.flat], cells.shape)
             shape = cells.shape if cells.dtype.kind in "biufU" else None
-            yield name, Variable(shape, cells.view)
+            yield name, Variable(shape, cells.view) if cells.size else _EMPTY
 
 
 def _is_text(cell: Any) -> bool:
@@ -83,9 +84,10 @@ def _in_group(group: Any, budget: Budget) -> Iterator[tuple[str, Variable]]:
         shape: tuple[int, ...] | None = tuple(size for size in member.shape if size != 1)
         if kind == "char":
             shape = () if member.shape[-1] == 1 else None
-        elif "MATLAB_empty" in member.attrs or not kind.startswith((*_NUMBERS, "cell")):
+        elif not kind.startswith((*_NUMBERS, "cell")):
             shape = None
-        yield name, Variable(shape, partial(_values, member, budget))
+        variable = Variable(shape, partial(_values, member, budget))
+        yield name, _EMPTY if "MATLAB_empty" in member.attrs else variable
 
 
 def _values(member: Any, budget: Budget) -> Any:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from forewarn.arrays import Floats
 from forewarn.errors import ForewarnError, listed
 from forewarn.sources.layout import Layout, plain
-from forewarn.sources.shot_rows import Rows
+from forewarn.sources.shot_rows import MACHINE_NAMES, Rows
 from forewarn.sources.shot_times import seconds
 from forewarn.sources.table import Table, spellings
 
@@ -22,7 +22,7 @@ NAME_THE_MACHINES = (
     "If they come from two machines, add a column machine, or keep the files in folders named "
     "machine=NAME."
 )
-_ANOTHER_ID = re.compile(r"(shot|pulse|discharge)s?[ _.]?(id|no|nr|num|number|#)?")
+_ANOTHER_ID = re.compile(r"(shot|pulse|discharge)s?[ _.]?(id|no|nr|num|number|#)?|id")
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -33,12 +33,14 @@ def with_named_columns(
 
     `taken` holds the ids that names have given so far.
     """
-    parts = [*file.relative_to(source.parent).parent.parts, file.name.partition(".")[0]]
+    parts = [*file.relative_to(source.parent).parent.parts, re.sub(r"(\.\D\w*)+$", "", file.name)]
     pairs = (unquote(part).partition("=") for part in parts if "=" in part)
     header = set(map(plain, table.header))
     added = {plain(key): it.replace(_NO_PARTITION, "") for key, _, it in pairs}
-    added = {key: value for key, value in added.items() if key not in header}
     known = header | added.keys()
+    # Any other partition, such as year=2024 or disrupted=1, would become a signal.
+    facts = spellings(["shot", *MACHINE_NAMES, plain(layout.group)], layout) - header
+    added = {key: value for key, value in added.items() if key in facts}
     unnamed = spellings(["shot"], layout) == {"shot"} and not any(map(_ANOTHER_ID.fullmatch, known))
     if unnamed and (shot := _number_in([*parts, *table.title.split("/")])):
         added["shot"] = shot
@@ -65,7 +67,7 @@ def _number_in(names: Sequence[str]) -> str:
     """From the last name that has one: 1234 in d3d_1234, or the whole name if it has several."""
     for name in reversed(names):
         numbers = re.findall(r"(?i)shot\D?(\d+)", name) or re.findall(r"\d{3,}", name)
-        if numbers := numbers or re.findall(r"\d+", name):
+        if numbers := numbers or re.findall(r"\d+(?![^\W_])", name):
             return numbers[0] if len(numbers) == 1 else name
     return ""
 
@@ -75,6 +77,8 @@ def full_ids(rows: Rows) -> list[str]:
     machines = sorted({machine for machine, _ in rows.ids} - {""})
     if len(machines) < 2:
         return [shot for _, shot in rows.ids]
+    if len({re.sub(r"[\W_]", "", name.casefold()) for name in machines}) < len(machines):
+        raise ForewarnError(f"One machine is spelled in two ways: {listed(machines)}. Use one.")
     if unplaced := [shot for machine, shot in rows.ids if not machine]:
         raise ForewarnError(
             f"The data comes from {listed(machines)}, but rows of shot {listed(unplaced)} name no "

@@ -13,13 +13,17 @@ from tqdm import tqdm
 from forewarn.arrays import Floats, Ints
 from forewarn.errors import ForewarnError, listed
 from forewarn.sources import cells
-from forewarn.sources.layout import UNITS_PER_SECOND, Layout, plain
+from forewarn.sources.layout import UNITS_PER_SECOND, Layout, plain, setting
 from forewarn.sources.table import Table, missing_column, name_columns, time_unit
 
 LABEL = "time_until_disrupt"
 MOMENT = "t_disrupt"  # the other form of the label: the disruption's own time
 KEYS = ("shot", "time", LABEL, MOMENT)
 MACHINE_NAMES = ("machine", "tokamak", "device")
+_OTHER_LABELS = (
+    f"A column {MOMENT} serves too, as does a table of shot and {MOMENT}: "
+    f"{setting('disruptions', 'FILE')}."
+)
 MAX_ROWS = 100_000_000
 MAX_VALUES = 2_000_000_000
 
@@ -81,7 +85,8 @@ class Rows:
         keys = ["shot", "time", *([label] if self.labelled else [])]
         for key in keys:
             if key not in places:
-                raise missing_column(table, key, self.layout)
+                problem = missing_column(table, key, self.layout)
+                raise ForewarnError(f"{problem} {_OTHER_LABELS}") if key == LABEL else problem
         machine, group = machine_column(places), group_column(table, places, self.layout)
         facts = {machine: "names the machine", group: "names the group"}
         facts = {name: reason for name, reason in facts.items() if name and name not in keys}
@@ -139,18 +144,20 @@ class Rows:
                 self._meet_text(name, int(text.sum()), table, ids[shot[row]], batch[name][row])
             with np.errstate(over="ignore"):
                 values = values.astype(dtype, copy=False)
-            self.numeric[name] += int(np.count_nonzero(np.isfinite(values)))
+            self.numeric[name] += (finite := int(np.count_nonzero(np.isfinite(values))))
+            if finite < len(values) and (infinite := np.isinf(values)).any():
+                self.infinite[name] += int(infinite.sum())
+                values = np.where(infinite, np.nan, values)
             values = cells.without_codes(
                 values, () if name == "time" else self.layout.missing_values
             )
-            if (infinite := np.isinf(values)).any():
-                self.infinite[name] += int(infinite.sum())
-                values = np.where(infinite, np.nan, values)
-            return values
+            return values if scales.get(name, 1) == 1 else values * scales[name]
 
-        times = {name: column(name, np.float64) * scale for name, scale in scales.items()}
-        time = times["time"]
-        label = times.get(LABEL, times.get(MOMENT, np.nan) - time)
+        time = column("time", np.float64)
+        if LABEL in scales:
+            label = column(LABEL, np.float64)
+        else:
+            label = (column(MOMENT, np.float64) if MOMENT in scales else np.nan) - time
         by_signal = np.empty((len(signals), len(time)), self.dtype)
         for place, name in enumerate(signals):
             by_signal[place] = column(name, self.dtype)

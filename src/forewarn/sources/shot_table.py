@@ -14,7 +14,7 @@ from forewarn.errors import ForewarnError, listed
 from forewarn.sources import formats
 from forewarn.sources.disruptions import listed_event_times
 from forewarn.sources.files import natural
-from forewarn.sources.layout import Layout, plain
+from forewarn.sources.layout import Layout, column_setting, plain
 from forewarn.sources.shot_ids import NAME_THE_MACHINES, check_pieces, full_ids, with_named_columns
 from forewarn.sources.shot_rows import KEYS, LABEL, MACHINE_NAMES, Rows
 from forewarn.sources.shot_times import (
@@ -28,6 +28,9 @@ from forewarn.sources.table import Table, spellings
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_FROM_NAMES = "Where there is no column shot, the id is taken from the file's name."
+_NAME_THE_IDS = f"{_FROM_NAMES} If a column holds the ids, give it with {column_setting('shot')}."
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ def read_shots(
     ids = full_ids(rows)
     joined = check_pieces(rows, ids)
     shots, label = _in_order(rows, ids, _signals(rows))
-    shots, label, repeats = _without_repeats(shots, label)
+    shots, label, repeats = _without_repeats(shots, label, rows.notes)
     check_unit(shots, layout)
     if apart:
         own = dict(sorted(zip(ids, rows.ids, strict=True)))  # a named machine comes last
@@ -87,8 +90,7 @@ def visit_shot_files(source: Path, layout: Layout, use: Callable[[Table], object
 
     skip = [Path(layout.disruptions).expanduser()] if layout.disruptions else []
     passed = formats.visit_all(source, layout, spellings(KEYS[:2], layout), add, skip=skip)
-    named = [f"Shot ids taken from the names of files: {len(taken):,}."] if taken else []
-    return [*passed, *named]
+    return [*passed, _FROM_NAMES] if taken else passed
 
 
 def _groups(rows: Rows, ids: list[str], shots: Episodes) -> Texts:
@@ -143,7 +145,9 @@ def _in_order(rows: Rows, names: list[str], signals: tuple[str, ...]) -> tuple[E
     return Episodes(np.array(ids), offsets, event_time, time, values, signals), label
 
 
-def _without_repeats(shots: Episodes, label: Floats) -> tuple[Episodes, Floats, int]:
+def _without_repeats(
+    shots: Episodes, label: Floats, notes: list[str]
+) -> tuple[Episodes, Floats, int]:
     repeated = np.concatenate([[False], np.diff(shots.time) == 0])
     repeated[shots.offsets[:-1]] = False
     rows = np.flatnonzero(repeated)
@@ -159,7 +163,7 @@ def _without_repeats(shots: Episodes, label: Floats) -> tuple[Episodes, Floats, 
                 f"Shot {shots.ids[shots.shot_of_row[row]]} has two rows at time "
                 f"{shots.time[row]:g} s that differ in column {name}: {column[row - 1]!s} and "
                 f"{column[row]!s}. Remove the wrong row, or export times with more digits. "
-                + NAME_THE_MACHINES
+                + (_NAME_THE_IDS if _FROM_NAMES in notes else NAME_THE_MACHINES)
             )
     return shots.keep_rows(~repeated), label[~repeated], len(rows)
 

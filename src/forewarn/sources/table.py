@@ -99,6 +99,10 @@ def spellings(ours: Sequence[str], layout: Layout) -> set[str]:
     return {mapped.get(name, name) for name in ours}
 
 
+def is_index(name: str) -> bool:
+    return bool(_INDEX_NAME.fullmatch(name.strip()))
+
+
 def name_columns(
     table: Table, layout: Layout, spell: Callable[[str], str] = plain
 ) -> tuple[dict[str, int], dict[str, str]]:
@@ -112,7 +116,7 @@ def name_columns(
     ignored: dict[str, str] = {}
     for place, theirs in enumerate(header):
         name = ours.get(theirs) or spell(table.header[place])
-        if theirs not in ours and _INDEX_NAME.fullmatch(theirs):
+        if theirs not in ours and is_index(theirs):
             ignored[theirs or f"column {place + 1}"] = "unnamed column, such as an index"
         elif theirs not in ours and theirs in replaced:
             ignored[f"{name} (the file's own)"] = f"replaced by {replaced[theirs]}"

@@ -16,7 +16,7 @@ import pyarrow.csv
 from forewarn.errors import ForewarnError, listed
 from forewarn.sources.cells import EMPTY
 from forewarn.sources.layout import Layout, plain, setting
-from forewarn.sources.table import USE_A_FRAME, NoTable, Table, batch_rows
+from forewarn.sources.table import USE_A_FRAME, NoTable, Table
 from forewarn.sources.text_header import (
     COMMENT,
     SAME_WIDTH,
@@ -33,9 +33,10 @@ from forewarn.sources.unpacking import open_unpacked
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _NOT_A_ROW = re.compile(rf"\n({COMMENT}.*|[ \t]+)(?=\n|\Z)")
-_NUMBER_OR_DATE = re.compile(r"[-+.,\d]*\d([eE][+-]?\d+)?|.*\d[-/:.]\d+[-/:.]\d.*|.*\d:\d.*")
+_NUMBER_OR_DATE = re.compile(r"[-+.,\d]*\d([eE][+-]?\d+)?|.*(\d{4}|\d:\d|\d[-/.]\d+[-/.]\d).*")
 _PHOEBUS_CHANNEL = re.compile(r"#\s*Channel: *(.*\S)")
 _LINES_IN_A_CELL = 100
+_BLOCK_CHARACTERS, _COLUMN_CHARACTERS = 4_000_000, 30_000  # that are parsed at once
 
 
 def open_text(path: Path, layout: Layout, keys: Collection[str]) -> Table:
@@ -61,7 +62,7 @@ def text_table(
         notes.append(f"The row below the header holds units: {listed(filter(None, units))}.")
 
     def batches(places: Sequence[int]) -> Iterator[list[pa.Array]]:
-        size = batch_rows(len(header.names)) * len(header.names) * 4  # characters
+        size = max(_BLOCK_CHARACTERS, _COLUMN_CHARACTERS * len(header.names))
         comments = 0
         try:
             with opener() as text:
@@ -119,9 +120,9 @@ def _blocks(text: IO[str], size: int) -> Iterator[str]:
 
 def _only_rows(name: str, block: str, header: Header, keys: Collection[str]) -> tuple[str, int]:
     """Without comments and blank lines, and how many comments there were."""
-    if not any(mark in block for mark in "#% \t"):
+    if not any(mark in block for mark in "#% \t") or not (found := _NOT_A_ROW.findall(block)):
         return block, 0
-    comments = [line for line in _NOT_A_ROW.findall(block) if line.strip()]
+    comments = [line for line in found if line.strip()]
     for line in comments if header.commented else ():
         names = header_cells(line, header.separator)
         is_header = len(names) == len(header.names) and not set(map(plain, names)).isdisjoint(keys)
@@ -143,8 +144,8 @@ def _parse(block: str, header: Header, places: Sequence[int]) -> list[pa.Array]:
     names = [str(place) for place in range(len(header.names))]
     wanted = {names[place]: pa.string() for place in places}
     table = pyarrow.csv.read_csv(
-        pa.scalar(block + "\n").as_buffer(),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**21, 4000 * len(names))),
+        pa.scalar(block or "\n").as_buffer(),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**20, 4000 * len(names))),
         pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in block),
         pyarrow.csv.ConvertOptions(
             check_utf8=False,

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import mode
 
@@ -11,6 +12,7 @@ from forewarn.sources.table import USE_A_FRAME, NoTable
 
 SAME_WIDTH = "Check that the file is whole, with as many cells in each row as names."
 COMMENT = r'[ \t]*"?[#%](?!N/A|[A-Z/0]+[!?])'  # but not a spreadsheet's #N/A or #DIV/0!
+_COMMENT = re.compile(COMMENT)
 SPACES = " "
 _SEPARATORS = (",", ";", "\t", "|", SPACES)
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 200_000
@@ -37,13 +39,15 @@ def first_lines(text: Iterable[str]) -> list[str]:
 
 
 def is_row(line: str) -> bool:
-    return bool(line.strip()) and not re.match(COMMENT, line)
+    return bool(line.strip()) and not _COMMENT.match(line)
 
 
 def split(line: str, separator: str) -> list[str]:
     if separator == SPACES:
         return _SPACED_CELL.findall(line)
-    return next(csv.reader([line], delimiter=separator))
+    with suppress(csv.Error):  # under the wrong separator, a wide row is too long for one cell
+        return next(csv.reader([line], delimiter=separator))
+    return [line]
 
 
 def header_cells(line: str, separator: str) -> list[str]:
@@ -70,7 +74,8 @@ def find_header(name: str, lines: list[str], keys: Collection[str]) -> Header:
             fits = len(names) == mode(below) if below else separator != SPACES
             if fits and len(names) > 1:
                 named, is_bare = len(set(map(plain, names)) & set(keys)), is_row(lines[number])
-                rank = (named > 0, bool(below), separator != SPACES, named, is_bare, -number)
+                words = sum(any(map(str.isalpha, cell)) for cell in names)
+                rank = (named > 0, bool(below), separator != SPACES, named, is_bare, words, -number)
                 found.append((rank, Header(names, separator, number, not is_bare)))
     if not found:
         raise NoTable(
