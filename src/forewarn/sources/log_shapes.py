@@ -45,7 +45,7 @@ def by_channel(table: Table, layout: Layout) -> list[Table] | None:
     order = np.argsort(codes, kind="stable")
     tables = []
     for name, rows in zip(names, np.split(order, np.cumsum(np.bincount(codes))[:-1]), strict=False):
-        own = [column.take(rows) for column in (*clocks.values(), *map(columns.get, values))]
+        own = [column.take(rows) for column in (*clocks.values(), *(columns[it] for it in values))]
         if not name and any(column.null_count < len(rows) for column in own):
             raise ForewarnError(f"{table.name}: a row has nothing in column {key}. Fill it in.")
         header = [table.header[places[clock]] for clock in clocks]

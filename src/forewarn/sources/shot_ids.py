@@ -101,7 +101,7 @@ def check_pieces(rows: Rows, ids: Sequence[str]) -> list[str]:
         disrupts: dict[str, bool] = defaultdict(bool)
         for block, code in blocks[shot]:
             own = block.shot == code
-            earlier = times.get(block.table, [])
+            earlier = times.get(block.table, np.empty(0))
             times[block.table] = np.union1d(earlier, seconds(block.time[own], rows.layout))
             disrupts[block.table] |= not np.isnan(block.label[own]).all()
         for one, other in combinations(times, 2):

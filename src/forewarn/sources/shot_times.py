@@ -43,7 +43,7 @@ def check_strays(
     shortest = _FEWEST_STEPS * np.quantile(sample[:: len(sample) // 10**5 + 1], 0.5, method="lower")
     gaps, spans = (join.reduceat(steps, offsets[:-1]) for join in (np.maximum, np.add))
     usual, usual_without_gap = np.median([spans, spans - gaps], axis=1) if len(ids) > 2 else (0, 0)
-    for shot in np.flatnonzero(gaps > _LONG_GAP * shortest):
+    for shot in np.flatnonzero(gaps > _LONG_GAP * shortest).tolist():
         start, stop = offsets[shot : shot + 2]
         own = steps[start:stop]
         covered = own[own <= _LONG_GAP * shortest].sum()
