@@ -30,6 +30,7 @@ def test_two_machines_keep_their_shots_apart(tmp_path):
     shots = read(*parts)
     assert shots.ids.tolist() == ["cmod:7", "cmod:10", "east:7"]
     assert (shots.group.tolist(), shots.signals) == (["cmod", "cmod", "east"], ("x",))
+    assert read(shot("east:7", machine="east"), *parts[1:]).ids.tolist() == shots.ids.tolist()
     assert read(*parts[1:]).ids.tolist() == ["7", "10"]
     with pytest.raises(ForewarnError, match="shot 8 name no machine"):
         read(*parts, shot(8))

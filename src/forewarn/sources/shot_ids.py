@@ -84,7 +84,12 @@ def full_ids(rows: Rows) -> list[str]:
             f"The data comes from {listed(machines)}, but rows of shot {listed(unplaced)} name no "
             "machine. Fill it in."
         )
-    return [f"{machine}:{shot}" for machine, shot in rows.ids]
+    return [full_id(machine, shot) for machine, shot in rows.ids]
+
+
+def full_id(machine: str, shot: str) -> str:
+    """An id that Forewarn wrote out stays as it is."""
+    return f"{machine}:{shot.removeprefix(f'{machine}:')}"
 
 
 def check_pieces(rows: Rows, ids: Sequence[str]) -> list[str]:
