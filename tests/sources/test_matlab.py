@@ -34,7 +34,7 @@ def save_7_3(path, variables):
             )
         elif value.dtype == object:
             hidden = group.file.require_group("#refs#")
-            cells = [[put(hidden, f"{name}{at}", it).ref] for at, it in enumerate(value.flat)]
+            cells = [[put(hidden, str(len(hidden)), it).ref] for it in value.flat]
             member, kind = group.create_dataset(name, data=cells, dtype=h5py.ref_dtype), "cell"
         else:
             member, kind = group.create_dataset(name, data=value.T, compression="gzip"), "double"
