@@ -16,6 +16,7 @@ from forewarn.sources.layout import setting
 EMPTY = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "\\n")
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 NETCDF_FILL = 9.969209968386869e36  # in unwritten cells, and in what was exported from them
+_SINGLE_FILL = np.float32(NETCDF_FILL)
 _WHOLE_IDS = "Export the ids as integers or as text."
 _WHOLE_AS_FLOAT = re.compile(r"\d+[.,]0+|\d[.,]\d+[eE]\+?\d\d?")
 
@@ -75,13 +76,19 @@ def numbers(column: pa.Array, decimal_comma: bool = False) -> tuple[Floats, Bool
     return _floats(pc.if_else(is_number, text, None)), other if other.any() else None
 
 
+def as_float32(values: Floats) -> Floats:
+    if values.dtype == np.float32:
+        return values
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32)
+
+
 def without_codes(values: Floats, codes: Sequence[float]) -> Floats:
     """With NaN for the codes that stand for no value, whichever precision the file kept."""
-    with np.errstate(over="ignore"):
-        single = values.astype(np.float32, copy=False)
-        for code in (NETCDF_FILL, *codes):
-            if (found := single == np.float32(code)).any():
-                values = np.where(found, np.nan, values)
+    single = as_float32(values)
+    for code in (_SINGLE_FILL, *(as_float32(np.array(codes)) if codes else ())):
+        if (found := single == code).any():
+            values = np.where(found, np.nan, values)
     return values
 
 

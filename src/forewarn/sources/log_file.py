@@ -151,8 +151,7 @@ def _floats(
     column: pa.Array, errors: Floats, table: Table, layout: Layout
 ) -> tuple[Floats, Bools | None]:
     values, other = cells.numbers(column, table.decimal_comma)
-    with np.errstate(over="ignore"):
-        values = cells.without_codes(values.astype(np.float32, copy=False), layout.missing_values)
+    values = cells.without_codes(cells.as_float32(values), layout.missing_values)
     if errors.any():  # sddslogger writes 0 for each channel that it could not read
         values = np.where((errors > 0) & (values == 0), np.nan, values)
     return values, other

@@ -91,7 +91,7 @@ class Rows:
         facts = {machine: "names the machine", group: "names the group"}
         facts = {name: reason for name, reason in facts.items() if name and name not in keys}
         others = [name for name in places if name not in KEYS and name not in facts]
-        signals = [name for name in others if self.wanted is None or name in self.wanted]
+        signals = sorted(name for name in others if self.wanted is None or name in self.wanted)
         unread = [name for name in places if name not in keys and name not in signals]
         self.ignored |= ignored | dict.fromkeys(unread, "not asked for") | facts
         self.tables += 1

@@ -135,11 +135,13 @@ def _in_order(rows: Rows, names: list[str], signals: tuple[str, ...]) -> tuple[E
     stop = len(time)
     while rows.blocks:
         block = rows.blocks.pop()
-        aligned = np.full((len(signals), len(block.time)), np.nan, rows.dtype)
-        columns = dict(zip(block.signals, block.values.T, strict=True))
-        for place, name in enumerate(signals):
-            aligned[place] = columns.get(name, np.nan)
-        values[destination[stop - len(block.time) : stop]] = aligned.T
+        aligned = block.values
+        if tuple(block.signals) != signals:
+            aligned = np.empty((len(signals), len(block.time)), rows.dtype).T
+            columns = dict(zip(block.signals, block.values.T, strict=True))
+            for place, name in enumerate(signals):
+                aligned[:, place] = columns.get(name, np.nan)
+        values[destination[stop - len(block.time) : stop]] = aligned
         stop -= len(block.time)
     event_time = np.full(len(ids), np.nan)
     return Episodes(np.array(ids), offsets, event_time, time, values, signals), label
