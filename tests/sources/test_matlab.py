@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
 from forewarn.errors import ForewarnError
+from forewarn.sources import unpacking
 from forewarn.sources.layout import Layout
 from forewarn.sources.shot_table import read_shots
 
@@ -33,7 +34,7 @@ def save_7_3(path, variables):
             )
         elif value.dtype == object:
             hidden = group.file.require_group("#refs#")
-            cells = [[put(hidden, f"{name}{at}", it).ref] for at, it in enumerate(value.flat)]
+            cells = [[put(hidden, str(len(hidden)), it).ref] for it in value.flat]
             member, kind = group.create_dataset(name, data=cells, dtype=h5py.ref_dtype), "cell"
         else:
             member, kind = group.create_dataset(name, data=value.T, compression="gzip"), "double"
@@ -72,10 +73,11 @@ def test_text_ids_and_row_vectors(tmp_path, save, ids):
 
 
 @pytest.mark.parametrize("save", [save_7, save_7_3])
-def test_refusals(tmp_path, save):
+def test_refusals(tmp_path, save, monkeypatch):
+    monkeypatch.setattr(unpacking, "ALWAYS_ALLOWED", 0)
     path = tmp_path / "a.mat"
     for variables, message in [
-        ({"data": {**COLUMNS, "x": np.zeros((5_000_000, 1))}}, "unpacks to over"),
+        ({"data": dict.fromkeys(COLUMNS, np.zeros((1_000_000, 1)))}, "unpacks to over"),
         ({"note": "no data"}, "holds no columns"),
         ({"a": COLUMNS, "b": COLUMNS}, "two columns of one name"),
     ]:
@@ -85,3 +87,9 @@ def test_refusals(tmp_path, save):
     path.write_bytes(path.read_bytes()[:300])
     with pytest.raises(ForewarnError, match="Cannot read"):
         read_shots(path, Layout())
+
+
+def test_a_file_for_each_shot_with_its_disruption_time(tmp_path):
+    for shot, moment in {1: [], 2: 0.2}.items():
+        savemat(tmp_path / f"{shot}.mat", {"time": [0, 0.1], "x": [1, 2], "t_disrupt": moment})
+    assert_allclose(read_shots(tmp_path, Layout()).shots.event_time, [np.nan, 0.2])

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, field
+from numbers import Real
 
 from forewarn.errors import ForewarnError, listed
 
@@ -22,11 +23,21 @@ class Layout:
     encoding: str = "utf-8"  # of text tables
     date_format: str = ""  # strptime codes, for dates that do not start with the year
     slow_times: str = "refuse"  # shots so slow that their seconds look like milliseconds
+    missing_values: list[float] = field(default_factory=list)  # codes for no value, such as -9999
+    group: str = ""  # the column with each shot's or run's group; by default its machine
+    disruptions: str = ""  # the path of a table of shot and t_disrupt, which gives the labels
 
     def __post_init__(self) -> None:
         for option, choices in CHOICES.items():
             if (value := getattr(self, option)) not in choices:
                 raise ForewarnError(f"{option} is {value!r}. Choose one of: {listed(choices)}.")
+        codes = self.missing_values
+        try:
+            self.missing_values = [*map(float, [codes] if isinstance(codes, Real | str) else codes)]
+        except (TypeError, ValueError) as error:
+            raise ForewarnError(
+                f"missing_values is {self.missing_values!r}. Give numbers, as in [-9999]."
+            ) from error
 
 
 def plain(name: object) -> str:
@@ -40,5 +51,6 @@ def setting(option: str, value: str, quoted: bool = False) -> str:
     return f"{override} (or --{option.replace('_', '-')} {shlex.quote(value)})"
 
 
-def column_setting(ours: str) -> str:
-    return f"+dataset.columns.{ours}=NAME (or --column {ours}=NAME)"
+def column_setting(ours: str, theirs: str = "NAME") -> str:
+    theirs = shlex.quote(theirs)
+    return f"+dataset.columns.{ours}={theirs} (or --column {ours}={theirs})"
