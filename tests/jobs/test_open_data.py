@@ -102,7 +102,8 @@ def test_white_noise_scores_at_chance_and_python_writes_only_the_download(machin
     result = forewarn.fit(dataset=f"{machine}_open", model="hazard", trials=0, settings=settings)
     aurocs = [result.scores[f"test/auroc_{it}ms"] for it in (10, 50, 100)]
     assert 0.35 < min(aurocs) <= max(aurocs) < 0.65
-    assert sorted(result.signals) == sorted(name.lower() for name in SIGNALS[machine])
+    reads_ahead = {"v_loop"} if machine == "d3d" else set()
+    assert set(result.signals) == {name.lower() for name in SIGNALS[machine]} - reads_ahead
     assert sorted(result.report["dropped"]) == THREE_ROWS
     assert result.report["leaks"]["cadence"]["leaks"] == ("no" if machine == "cmod" else "yes")
     assert not list(Path().iterdir())

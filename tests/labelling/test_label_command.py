@@ -48,7 +48,7 @@ def test_doubtful_shots_are_listed_and_plotted(raw):
 
 
 def test_python_gives_the_same_rows_with_every_column_and_writes_nothing(raw):
-    raw["machine"] = raw.shot.map("=machine {}".format)
+    raw["operator"] = raw.shot.map("=machine {}".format)
     raw["time"] = raw.time.round(4)
     raw.to_parquet("raw.parquet")
     before, copy = files(), raw.copy()
@@ -62,7 +62,7 @@ def test_python_gives_the_same_rows_with_every_column_and_writes_nothing(raw):
     for out in ("out.parquet", "out.csv"):
         command("label", "raw.parquet", "--out", out)
     pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), frame)
-    assert pd.read_csv("out.csv").machine[0] == "'=machine 100"
+    assert pd.read_csv("out.csv").operator[0] == "'=machine 100"
 
 
 def test_given_labels_are_replaced_only_on_request_and_are_then_reported(raw):

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from generated import noise_shots
 from hypothesis import given
 from hypothesis import strategies as st
 
+import forewarn
 from forewarn.episodes import Episodes
 from forewarn.learning.scaling import fit_scaling
 
@@ -57,3 +59,27 @@ def test_it_gives_the_same_whole_or_tick_by_tick(scaling, values):
     memory = scaling.start(1, 1.0)
     single = [scaling.step(memory, np.float32([[value]])) for value in values]
     np.testing.assert_array_equal(np.concatenate(single), scaled(scaling, values))
+
+
+@pytest.mark.parametrize("model", ["cph", "dsm", "rf", "hazard", "threshold"])
+def test_a_few_placeholders_or_spikes_cost_a_model_little(model):
+    table = noise_shots(shots=400, gaps=0.02)
+    table["c"] += 4 * (1 - table.time_until_disrupt / 0.3).clip(0, 1).fillna(0)
+    generator, signals = np.random.default_rng(1), list("abcd")
+    hit = generator.random((len(table), 4)) < 0.002
+    spikes = generator.choice([-1, 1], hit.shape) * 10 ** generator.uniform(2, 6, hit.shape)
+
+    def auroc(wild):
+        spoilt = table.assign(**table[signals].mask(hit, wild))
+        return forewarn.fit(spoilt, model, trials=0).scores["test/auroc_50ms"]
+
+    clean = auroc(table[signals])
+    assert clean > 0.8
+    assert min(auroc(-9999), auroc(spikes)) > clean - 0.03
+
+
+def test_a_declared_code_is_missing_in_the_saved_predictor_too():
+    table = noise_shots(shots=40)
+    result = forewarn.fit(table, "cph", trials=0, settings={"dataset.missing_values": [7]})
+    coded, empty = (result.predict(table.assign(a=it)).risk for it in (7.0, NAN))
+    np.testing.assert_array_equal(coded, empty)

@@ -1,8 +1,13 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+from generated import precursor_shots
 from hypothesis import given
 from hypothesis import strategies as st
 
+import forewarn
+from forewarn import ForewarnError
 from forewarn.episodes import Episodes
 from forewarn.models.sampling import sample_rows
 from forewarn.preparation.split import TEST, TRAIN, VAL, assign_parts, class_counts
@@ -66,3 +71,58 @@ def test_a_sample_keeps_slices_near_events_and_weighs_as_much_as_the_whole():
     assert set(np.flatnonzero(slices.time_to_event <= 0.39)) <= set(rows)
     stable = np.isnan(slices.time_to_event)
     assert (weight[stable[rows]].sum(), weight.sum()) == (stable.sum(), len(stable))
+
+
+def split_of(table, **split):
+    settings = {"split" if key == "method" else f"split.{key}": it for key, it in split.items()}
+    return forewarn.fit(table, "threshold", settings=settings).split
+
+
+def test_the_shares_can_be_set():
+    parts = assign_parts(campaign(1000), Split(shares=(0.5, 0.1, 0.4)))
+    assert np.bincount(parts).tolist() == [500, 100, 400]
+    with pytest.raises(ForewarnError, match="shares"):
+        split_of(precursor_shots(shots=40), shares=[0.9, 0.2, 0.2])
+
+
+@pytest.mark.parametrize("told_by", ["a named column", "run_day", "dated ids"])
+def test_the_grouped_split_keeps_each_group_in_one_part(told_by):
+    table = precursor_shots(shots=120)
+    table["shot"] = 1120601001 + table.shot // 6 * 1000 + table.shot % 6
+    column = {"a named column": "scenario", "run_day": "run_day"}.get(told_by)
+    group = table.shot // (2000 if column else 1000)
+    split = split_of(
+        table.assign(**{column: group} if column else {}),
+        method="grouped",
+        column=column if column == "scenario" else None,
+    )
+    groups = [set(group[table.shot.astype(str).isin(ids)]) for ids in split.values()]
+    assert sum(map(len, groups)) == group.nunique()
+    assert [len(ids) for ids in split.values()] == pytest.approx([72, 24, 24], abs=6)
+
+
+@pytest.fixture
+def two_machines():
+    table = precursor_shots(shots=80)
+    return table.assign(machine=np.where(table.shot < 40, "cmod", "east"), shot=table.shot % 40)
+
+
+def test_a_listed_machine_gives_zero_shot_and_few_shot_tests(two_machines):
+    zero = split_of(two_machines, method="listed", test=["east"])
+    assert zero["test"] == [f"east:{shot}" for shot in range(40)]
+    assert (len(zero["train"]), len(zero["val"])) == (30, 10)
+    few = split_of(two_machines, method="listed", test=["east"], train=["cmod", "east:1", "east:2"])
+    assert set(zero["test"]) - set(few["test"]) == {"east:1", "east:2"}
+    assert {"east:1", "east:2"} <= set(few["train"])
+
+
+def test_lists_may_be_files_and_their_mistakes_are_named(empty_folder):
+    table = precursor_shots(shots=40)
+    Path("test.txt").write_text("0\n1\n2\n3\n")
+    lists = {"method": "listed", "test": "test.txt", "val": [4, 5]}
+    split = split_of(table, **lists, train=list(range(6, 30)))
+    assert (split["test"], split["val"], len(split["train"])) == (list("0123"), list("45"), 24)
+    with pytest.raises(ForewarnError, match="names 3 in two lists"):
+        split_of(table, **lists, train=[3, 6])
+    with pytest.raises(ForewarnError, match="names 99, which the data has as no shot"):
+        split_of(table, **lists, train=[99])

@@ -41,7 +41,8 @@ def located(config: Config) -> tuple[Config, Origin]:
 
 def origin_of(dataset: Dataset) -> Origin:
     digests = {}
-    for key, path in {"path": dataset.path, "runs": dataset.runs}.items():
+    labels = "runs" if dataset.is_logs else "disruptions"
+    for key, path in {"path": dataset.path, labels: dataset.labels_path}.items():
         try:
             if path:
                 require(Path(path))
@@ -50,14 +51,14 @@ def origin_of(dataset: Dataset) -> Origin:
                 raise
             raise ForewarnError(f"{error} Put the data there, or set dataset.{key}.") from error
         digests[key] = digest(Path(path)) if path else ""
-    return Origin(dataset.path, digests["path"] or None, digests["runs"], is_simulated(dataset))
+    return Origin(dataset.path, digests["path"] or None, digests[labels], is_simulated(dataset))
 
 
 def require_unchanged(dataset: Dataset, origin: Origin) -> None:
     """Call this after reading: only then is `origin` known to name what was read."""
     now = origin_of(dataset)
     if (now.digest, now.runs_digest) != (origin.digest, origin.runs_digest):
-        changed = dataset.path if now.digest != origin.digest else dataset.runs
+        changed = dataset.path if now.digest != origin.digest else dataset.labels_path
         raise ForewarnError(
             f"{changed} changed while it was being read. Run this again once nothing writes to it, "
             "or use a copy."
@@ -66,7 +67,8 @@ def require_unchanged(dataset: Dataset, origin: Origin) -> None:
 
 def data_key(dataset: Dataset, origin: Origin) -> str:
     """The content and how it is read, wherever the files lie."""
-    return fingerprint(asdict(dataset) | {"path": origin.digest, "runs": origin.runs_digest})
+    files = {"path": origin.digest, "runs": origin.runs_digest, "disruptions": ""}
+    return fingerprint(asdict(dataset) | files)
 
 
 def cached_preparation(config: Config, origin: Origin) -> Prepared:

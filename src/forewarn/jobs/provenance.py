@@ -51,7 +51,7 @@ def validation_key(config: Config, origin: Origin, ids: list[str]) -> str:
     """Equal for two jobs whose validation scores describe the same shots in the same way."""
     dataset = config.dataset
     names = [*(field.name for field in fields(Layout)), "fault_margin", "rmst_limit", "rmst_window"]
-    reading = {name: getattr(dataset, name) for name in names}
+    reading = {name: getattr(dataset, name) for name in names if name != "disruptions"}
     rows = config.split.seed if config.splits_rows else None
     return fingerprint(origin.digest, origin.runs_digest, reading, config.protocol.name, rows, ids)
 
@@ -73,7 +73,7 @@ def log_inputs(run: RunLog, config: Config, origin: Origin, ids: dict[str, list[
         VALIDATION: validation_key(config, origin, ids["val"]),
         # Where runs are split by rows, each is in both parts by design.
         TRAINING: "" if config.splits_rows else fingerprint(ids["train"]),
-        **({"data.runs_md5": origin.runs_digest} if dataset.runs else {}),
+        **({"data.runs_md5": origin.runs_digest} if origin.runs_digest else {}),
         **_commit(),
     }
     run.log({name: read(config) for name, read in PARAMS.items()}, tags=tags)

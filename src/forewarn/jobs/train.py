@@ -53,7 +53,7 @@ def tracked_result(config: Config) -> Result:
 def _train(config: Config, origin: Origin) -> tuple[Job, Result | None]:
     dataset, keys = config.dataset, provenance.keys(config, origin)
     if config.metrics_file:
-        refuse_inputs(Path(config.metrics_file), "metrics_file", dataset.path, dataset.runs)
+        refuse_inputs(Path(config.metrics_file), "metrics_file", dataset.path, dataset.labels_path)
         check_metrics_file(Path(config.metrics_file))
     job, result = finished_job(dataset.name, keys[1]), None
     if job is None:

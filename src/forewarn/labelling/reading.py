@@ -1,6 +1,6 @@
 """A table of shots with all its columns, the ones that training would not read included."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +10,12 @@ from forewarn.episodes import Episodes
 from forewarn.errors import ForewarnError, listed
 from forewarn.sources import cells, formats
 from forewarn.sources.layout import Layout, column_setting
-from forewarn.sources.shot_rows import KEYS, LABEL
-from forewarn.sources.shot_table import read_shots
+from forewarn.sources.shot_ids import full_id
+from forewarn.sources.shot_rows import KEYS, LABEL, MACHINE_NAMES, machine_column
+from forewarn.sources.shot_table import read_shots, visit_shot_files
 from forewarn.sources.shot_times import seconds
 from forewarn.sources.source import Data, frame_or_path, name_of
-from forewarn.sources.table import Table, name_columns, spellings
+from forewarn.sources.table import Table, name_columns, time_unit
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,15 @@ def read_unlabelled(data: Data, layout: Layout) -> Unlabelled:
             f"{name_of(data)} has no numeric column ip, the plasma current. Its signals are: "
             f"{listed(shots.signals, 12) or 'none'}. Name yours with {column_setting('ip')}."
         )
-    names = [name for name, why in table.ignored.items() if why == "text" or name == LABEL]
+    kept = (LABEL, machine_column(table.ignored))
+    names = [name for name, why in table.ignored.items() if why == "text" or name in kept]
     others = pd.DataFrame(index=range(len(shots.time)))
     if names:
         keys = pd.DataFrame({"shot": shots.ids[shots.shot_of_row], "time": shots.time})
-        found = _other_columns(source, layout, names).drop_duplicates(["shot", "time"])
+        found = _other_columns(source, layout, names)
+        if (machine := kept[1]) and not found["shot"].isin(shots.ids).all():
+            found["shot"] = list(map(full_id, found[machine], found["shot"]))
+        found = found.drop_duplicates(["shot", "time"])
         others = keys.merge(found, "left", ["shot", "time"])[names]
     if LABEL in names:
         given = shots.time + others.pop(LABEL).to_numpy(float)
@@ -48,28 +53,29 @@ def read_unlabelled(data: Data, layout: Layout) -> Unlabelled:
 
 
 def _other_columns(source: "Path | pd.DataFrame", layout: Layout, names: list[str]) -> pd.DataFrame:
-    def read(table: Table) -> list[pd.DataFrame]:
+    parts = []
+
+    def read(table: Table) -> None:
         places = name_columns(table, layout)[0]
         present = [name for name in ("shot", "time", *names) if name in places]
-        parts = []
+        unit = time_unit(table, places["time"], layout.time_unit)
         for batch in table.batches([places[name] for name in present]):
             columns = {}
             for name, column in zip(present, batch, strict=True):
-                if name == "shot":
+                if name in ("shot", *MACHINE_NAMES):
                     ids, shot = cells.names(column, table.name)
                     columns[name] = np.array(ids)[shot]
                 elif name in KEYS:
                     times = cells.numbers(column, table.decimal_comma)[0]
-                    columns[name] = seconds(times.astype(np.float64), layout)
+                    codes = layout.missing_values if name == LABEL else ()
+                    own = replace(layout, time_unit=time_unit(table, places[name], unit))
+                    columns[name] = seconds(cells.without_codes(times.astype(float), codes), own)
                 else:
                     columns[name] = cells.decoded(column).to_pandas()
             parts.append(pd.DataFrame(columns))
-        return parts
 
     if isinstance(source, Path):
-        files = formats.find_tables(source, ("text", "parquet", "netcdf"))[0]
-        keys = spellings(KEYS[:2], layout)
-        tables = [it for file in files for it in formats.visit(file, layout, keys, read)]
+        visit_shot_files(source, layout, read)
     else:
-        tables = [read(formats.frame_table(source))]
-    return pd.concat([part for parts in tables for part in parts])
+        read(formats.frame_table(source))
+    return pd.concat(parts)

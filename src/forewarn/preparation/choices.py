@@ -37,7 +37,8 @@ def choose(
     inputs = model_inputs([name for name in candidates if name not in left_out], config)
     step = cadence(survey.rows)
     clock = _log_clocking if config.dataset.is_logs else _shot_clocking
-    codes = placeholders(survey) if config.protocol.safeguards else ()
+    found = placeholders(survey) if config.protocol.safeguards else ()
+    codes = tuple(dict.fromkeys([*config.dataset.missing_values, *found]))
     return Choices(
         replace(clock(survey, inputs, step, config), missing_values=codes), step, left_out
     )

@@ -111,11 +111,6 @@ def prepare(
             raise no_signal(ignored | choices.left_out, config, source.name)
 
     check_tick(choices, config, source.name)
-    if dataset.is_logs and not kept.any():
-        raise ForewarnError(
-            f"{source.name} has no readings during the runs. Check that both use one time zone; "
-            "times without one are read as UTC."
-        )
     found = {
         "dropped": dropped,
         "absent": absent,

@@ -25,6 +25,7 @@ PACKAGE = Path(__file__).parents[1]
 # A checkout's own folder comes first, so that edits to it count at once.
 CHECKOUT = PACKAGE.parents[1] / "conf"
 CONF = CHECKOUT if PACKAGE.parent.name == "src" and CHECKOUT.is_dir() else PACKAGE / "conf"
+PATH_KEYS = ("dataset.path", "dataset.runs", "dataset.disruptions", "metrics_file")
 
 
 def compose(
@@ -122,9 +123,7 @@ def _as_setting(value: Any) -> Any:
 def quote_path(override: str) -> str:
     """Hydra's grammar refuses many file names unless they are quoted. A comma still sweeps."""
     key, _, value = override.partition("=")
-    if key not in ("dataset.path", "dataset.runs", "metrics_file") or re.match(
-        r"""['"]|null$|\$\{""", value
-    ):
+    if key not in PATH_KEYS or re.match(r"""['"]|null$|\$\{""", value):
         return override
     paths = [value] if Path(value).exists() else value.split(",")
     return key + "=" + ",".join(map(_quoted, paths))

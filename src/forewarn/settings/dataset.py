@@ -1,6 +1,7 @@
 """The `dataset` group of the settings. The files in `conf/dataset/` explain each key."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
@@ -81,6 +82,13 @@ class Dataset(Layout):
     @property
     def is_logs(self) -> bool:
         return self.kind == "logs"
+
+    @property
+    def labels_path(self) -> str | None:
+        """The second file, if there is one: of runs, or of disruption times."""
+        if self.is_logs:
+            return self.runs
+        return str(Path(self.disruptions).expanduser()) if self.disruptions else None
 
     @property
     def unit(self) -> str:

@@ -17,7 +17,9 @@ from forewarn.sources.table import Table, held_table, is_index, name_columns, wh
 TIME_NAMES = ("timestamp", "datetime", "time")  # the first that a file has is its clock
 VALUE_NAMES = ("value", "val", "reading")
 _CHANNEL = re.compile(r"(channel|pv)([ _]?(name|id))?|(tag|signal|sensor|device)[ _]?(name|id)")
-_PERHAPS_CHANNEL = re.compile(r"name|tag|signal|sensor|device|variable|parameter|control.?name")
+_PERHAPS_CHANNEL = re.compile(
+    r"name|id|ch|chan|key|item|point|tag|signal|sensor|device|variable|parameter|control.?name"
+)
 _ALARM = re.compile(r"(severity|status|(negative|positive) error)(\.\d+)?")  # pandas adds the .1
 _INVALID = r"(?i)^\s*(invalid|undefined|disconnected|[3-9]|\d\d+)"
 

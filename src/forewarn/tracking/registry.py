@@ -20,7 +20,7 @@ JOB = "forewarn.job"
 MODEL = "model"  # the folder among a run's artifacts
 PREDICTOR = f"{MODEL}/data/predictor"
 # Forewarn itself is left out: no package index has it, and the name could be a stranger's there.
-REQUIREMENTS = ("duckdb", "numpy", "onnxruntime", "pandas", "pyarrow", "scipy", "tqdm")
+REQUIREMENTS = ("numpy", "onnxruntime", "pandas", "pyarrow", "scipy", "tqdm")
 
 
 @dataclass(frozen=True)
