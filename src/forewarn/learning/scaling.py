@@ -8,7 +8,8 @@ from forewarn.arrays import Floats
 from forewarn.episodes import Episodes
 from forewarn.predictor.scaling import MUTED, Scaling
 
-KNEE = 4.0  # deviations from the median at which the scale turns logarithmic
+# Deviations from the median at which the scale turns logarithmic. At 4 it blunted precursors.
+KNEE = 16.0
 LEAST_LEAP = 4.0  # deviations by which any signal may leap
 UNSCALED_LEAP = 100.0  # the same, for a model that looks for ripple in a signal's own units
 RAREST_LEAP = 1e-4  # of the ticks: lasting leaps that are rarer may be two spikes in a row
@@ -66,7 +67,7 @@ def _robust(column: Floats) -> tuple[float, float]:
     if deviation := max((high - low) / 1.349, (highest - lowest) / 8):
         return median, deviation
     departures = np.abs(seen[seen != median] - median)
-    return median, float(np.median(departures)) / KNEE if len(departures) else 0.0
+    return median, float(np.median(departures)) / LEAST_LEAP if len(departures) else 0.0
 
 
 def _lasting_leaps(scaled: Floats, slices: Episodes) -> Floats:

@@ -40,16 +40,24 @@ class Records:
 
     def peak_levels(self, required: float = 0.0) -> Ints:
         """Each shot's highest level; 0 if no slice of a disruptive shot leaves that warning."""
-        return self._peaks(self.level, required, lowest=0)
+        return self._peaks("level", required, lowest=0)
 
     def peak_risks(self, required: float = 0.0) -> Floats:
-        return self._peaks(self.risk, required, lowest=-np.inf)
+        return self._peaks("risk", required, lowest=-np.inf)
 
-    def _peaks(self, values: np.ndarray, required: float, lowest: float) -> np.ndarray:
-        in_time = ~(self.warning <= required + TIME_NOISE)
-        peaks = np.full(len(self.ids), lowest, dtype=values.dtype)
-        np.maximum.at(peaks, self.shot[in_time], values[in_time])
-        return peaks
+    def _peaks(self, name: str, required: float, lowest: float) -> np.ndarray:
+        if (name, required) not in self._known_peaks:
+            values, in_time = getattr(self, name), ~(self.warning <= required + TIME_NOISE)
+            peaks = np.full(len(self.ids), lowest, dtype=values.dtype)
+            np.maximum.at(peaks, self.shot[in_time], values[in_time])
+            peaks.flags.writeable = False
+            self._known_peaks[name, required] = peaks
+        return self._known_peaks[name, required]
+
+    @cached_property
+    def _known_peaks(self) -> dict[tuple[str, float], np.ndarray]:
+        """Every resample asks for the same ones."""
+        return {}
 
     def caught(self, threshold: float | Floats, required: float) -> Bools:
         """Whether each shot's first alarm comes in time, and not before its onset.
