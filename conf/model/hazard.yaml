@@ -32,7 +32,7 @@ alarm_leaves: 8
 alarm_penalty: 5.0
 
 search:
-  alarm_window: {low: "${dataset.horizon}", high: "${dataset.rmst_limit}", log: true}
+  alarm_window: {low: "${dataset.longest_horizon}", high: "${dataset.rmst_window}", log: true}
   tree_share: {low: 0.5, high: 0.9}
   leaves: {low: 6, high: 16, log: true}
   leaf_penalty: {low: 3.0, high: 50.0, log: true}
