@@ -7,13 +7,14 @@ from forewarn.errors import ForewarnError
 
 if TYPE_CHECKING:
     from forewarn.api.compare import compare
+    from forewarn.api.evaluate import evaluate
     from forewarn.api.fit import fit
     from forewarn.api.inspect import inspect
     from forewarn.api.label import label
     from forewarn.api.load import load
     from forewarn.api.score import score
 
-__all__ = ["ForewarnError", "compare", "fit", "inspect", "label", "load", "score"]
+__all__ = ["ForewarnError", "compare", "evaluate", "fit", "inspect", "label", "load", "score"]
 
 
 def __getattr__(name: str) -> Any:

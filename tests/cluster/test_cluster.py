@@ -67,9 +67,14 @@ def test_a_sweep_is_promoted_and_loaded_by_its_alias(cluster, tmp_path):
     assert all(job.artifacts.startswith("mlflow-artifacts:") for job in jobs)
     assert not (tmp_path / "mlflow.db").exists()
 
-    run("forewarn", "promote", "cmod_sim")
-    [best] = [job for job in jobs_of(cluster, "cmod_sim") if "best-50ms" in job.aliases]
-    assert best.metrics["val/auroc_50ms"] == max(job.metrics["val/auroc_50ms"] for job in jobs)
+    assert "2 versions" in run("forewarn", "promote", "cmod_sim")
+    # So few shots show no skill. A rate makes a copy, whose files go through the server too.
+    asked = ("--warning-time", "50ms", "--version", "1")
+    run("forewarn", "promote", "cmod_sim", *asked, "--false-positive-rate", "0.2")
+    run("forewarn", "promote", "cmod_sim", *asked)
+    held = {alias: job for job in jobs_of(cluster, "cmod_sim") for alias in job.aliases}
+    best = held["best-50ms"]
+    assert (best.version, held["best-50ms-20pct"].version) == (1, 3)
     [file] = tmp_path.glob("data/*.parquet")
     predictor = forewarn.load("models:/cmod_sim@best-50ms")
     assert best.run_id in predictor.about.values()

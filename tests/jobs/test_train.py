@@ -40,6 +40,7 @@ def test_a_job_logs_everything_that_it_promises(workspace):
         "warning_times",
         "wtc",
     }
+    plots |= {"worst_misses"} | ({"worst_false_alarms"} if job.metrics["test/fpr"] else set())
     assert {file.stem for file in artifacts.glob("plots/*")} == plots
     resampled = pd.read_csv(artifacts / "bootstrap.csv")
     assert len(resampled) == 50

@@ -38,7 +38,7 @@ def promoted(new_workspace):
     with contextlib.chdir(folder):
         for model in ("km", "dcph", "dsm"):
             train(SMALL, f"model={model}")
-        command("promote", "cmod_sim")
+        command("promote", "cmod_sim", "--alias", "best-50ms", "--version", "3")
         command("export", BEST, "exported")
     return folder
 

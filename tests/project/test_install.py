@@ -53,7 +53,8 @@ def test_an_install_trains_promotes_and_predicts(installed, scripts, tmp_path, m
 
     train = ["forewarn", "train", "dataset.shots=100", "tune.trials=0"]
     call(*train, "-m", "model=rf,dcph")
-    call("forewarn", "promote", "cmod_sim")
+    assert "no version qualifies" in call("forewarn", "promote", "cmod_sim")  # on so few shots
+    call("forewarn", "promote", "cmod_sim", "--alias", "best-50ms", "--version", "2")
     (shots,) = tmp_path.glob("data/*.parquet")
     call("forewarn", "predict", "models:/cmod_sim@best-50ms", shots, "--out", "risk.csv")
     predicted = pd.read_csv("risk.csv")

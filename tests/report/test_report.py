@@ -1,3 +1,4 @@
+import base64
 import contextlib
 import csv
 import html
@@ -11,12 +12,14 @@ from unittest import mock
 import pytest
 import yaml
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from support import ROOT, SMALL, SMALL_RING, command, train
 
 from forewarn.errors import ForewarnError
 from forewarn.learning.assessment.assess import RMST_EXAMPLES
+from forewarn.protocol import PAPER
+from forewarn.ranking.versions import read_version
 from forewarn.report import study as report_study
-from forewarn.report import tables as report_tables
 from forewarn.report.page import Picture, Section, Table, write_page
 from forewarn.report.study import comparisons
 from forewarn.report.write import write_report
@@ -34,14 +37,15 @@ def study(new_workspace):
     with contextlib.chdir(folder):
         jobs = {
             "other split": train(SMALL, "model=cph", "split.seed=1"),
-            "replaced": train(SMALL, "model=cph", "seed=1"),
             "cph": train(SMALL, "model=cph"),
+            "no better": train(SMALL, "model=cph", "seed=1"),
             "magnetics": train(SMALL, "model=cph", "signals=magnetics"),
             "rf": train(SMALL, "model=rf", "metric=rmst"),
             "detector": train(*SMALL_RING, "model=autoencoder"),
         }
         client = open_store()
         client.log_text(jobs["detector"].run_id, "logged", "plots/heat_maps.png")
+        client.log_text(jobs["detector"].run_id, "missed", "plots/worst_misses.png")
         client.set_registered_model_alias("cmod_sim", "best-10ms", jobs["rf"].version)
         with (
             contextlib.suppress(ValueError),
@@ -75,12 +79,42 @@ def figure(study, caption, ylabel):
     )
 
 
-def test_the_page_needs_no_other_file_and_its_links_lead_somewhere(study):
-    assert {source[:5] for source in re.findall(r'src="([^"]*)', study.page)} == {"data:"}
-    links = re.findall(r'href="(?!#|data:)([^"]*)', study.page)
-    assert all((study.folder / link).is_file() for link in links)
+def test_the_page_needs_no_other_file_even_for_its_downloads(study):
+    assert {it[:5] for it in re.findall(r'(?:src|srcset|href)="([^"#]+)', study.page)} == {"data:"}
+    links = dict(re.findall(r'download="([^"]*)" href="[^,]*,([^"]*)', study.page))
+    for name, content in links.items():
+        assert base64.b64decode(content) == (study.folder / "report_files" / name).read_bytes()
     names = ["auroc", "auwtc", "diagnostics-cph", "rmst_traces", "rmst_error", "roc", "wtc"]
-    assert {f"./report_files/cmod_sim-causal-{name}.pdf" for name in names} <= set(links)
+    assert {f"cmod_sim-causal-{name}.pdf" for name in names} <= set(links)
+
+
+def test_every_score_comes_before_what_is_missing(study):
+    scores, _, missing = study.page.partition("<footer")
+    for text in ("Missing from the studies", "of its 25 jobs", "has no jobs", "Failed, killed"):
+        assert text in missing
+        assert text not in scores
+
+
+def test_the_baseline_and_chance_stand_beside_the_models(study):
+    job, axes = study.jobs["cph"], figure(study, "cmod_sim", "AUROC").axes[1]
+    levels = {line.get_linestyle(): line.get_ydata()[0] for line in axes.lines[::-1]}
+    assert levels[":"] == job.metrics["chance/auroc_50ms"]
+    drawn = [line.get_ydata()[0] for line in axes.lines if line.get_linestyle() == "--"]
+    assert job.metrics["baseline/auroc_50ms"] in drawn
+    legend = figure(study, "cmod_sim", "True-positive rate").axes[0].get_legend()
+    assert "baseline" in legend.get_texts()[-1].get_text()
+    assert {"baseline/auroc_50ms", "chance/auroc_50ms"} <= set(
+        rows(study, "cmod_sim-causal-scores")[0]
+    )
+
+
+def test_a_ring_page_speaks_of_runs_faults_and_minutes(study):
+    sections = [it for it in study.page.split("<section")[1:] if "<h2>aps_sim" in it]
+    text = re.sub(r"<[^>]*>", " ", "".join(sections).partition("<footer")[0])
+    figures = [it for it in study.drawn if it.get_suptitle().startswith("aps_sim")]
+    text += " ".join(label.get_text() for it in figures for label in it.findobj(Text))
+    assert "AUWTC" in text
+    assert not re.findall(r"(?i)shot|disrupt|\bstable|\bms\b|_ms", text)
 
 
 def test_simulated_data_is_called_so_everywhere(study):
@@ -100,6 +134,15 @@ def test_each_point_is_the_median_that_its_job_logged(study):
         assert {it.get_markerfacecolor() for it in points} == {"white"}  # they are untuned
 
 
+def test_no_point_lies_outside_its_panel(study):
+    for drawn in (it for it in study.drawn if it.axes[0].get_ylabel() == "AUROC"):
+        for axes in drawn.axes:
+            low, high = axes.get_ylim()
+            assert all(
+                low <= it.get_ydata()[0] <= high for it in axes.lines if it.get_marker() == "o"
+            )
+
+
 def test_all_models_are_traced_on_the_same_four_test_shots(study):
     traces = [study.jobs[name].read_json(RMST_EXAMPLES) for name in ("rf", "cph")]
     shots = [[trace["shot"] for trace in own] for own in traces]
@@ -111,39 +154,42 @@ def test_all_models_are_traced_on_the_same_four_test_shots(study):
     assert grid[0].lines[1].get_ydata().tolist() == traces[1][0]["rmst"]
 
 
-def test_older_jobs_and_other_splits_are_listed_and_not_shown(study):
+def test_lesser_jobs_and_other_splits_are_listed_and_not_shown(study):
     version = {name: str(job.version) for name, job in study.jobs.items()}
     shown = {row["version"] for row in rows(study, "cmod_sim-causal-scores")}
     assert shown == {version[name] for name in ("cph", "magnetics", "rf")}
     assert {row["version"]: row["why"] for row in rows(study, "cmod_sim-causal-not_shown")} == {
-        version["other split"]: "another split than the newest job's",
-        version["replaced"]: f"version {version['cph']} is newer",
+        version["other split"]: f"another split than version {version['rf']}'s",
+        version["no better"]: f"version {version['cph']} is at least as good on validation",
     }
     versions = [(row["split"], row["jobs_shown"]) for row in rows(study, "cmod_sim-data")]
     assert versions == [("hash, seed 0", "3"), ("hash, seed 1", "0")]
 
 
 def test_protocols_and_data_versions_are_kept_apart(study):
-    cph, rf, magnetics = (study.jobs[name] for name in ("cph", "rf", "magnetics"))
-    paper = replace(rf, params=rf.params | {"protocol": "paper"})
-    edited = replace(magnetics, tags=magnetics.tags | {"data.md5": "other"})
-    causal, other = comparisons([cph, paper, edited])
-    assert (causal.jobs, other.jobs) == ([cph], [paper])
-    assert causal.not_shown == [(edited, "another data version than the newest job's")]
+    cph, rf, magnetics = (read_version(study.jobs[name]) for name in ("cph", "rf", "magnetics"))
+    paper = replace(rf, config=replace(rf.config, protocol=PAPER))
+    edited = replace(magnetics.job, tags=magnetics.job.tags | {"data.md5": "other"})
+    causal, other = comparisons([cph, paper, replace(magnetics, job=edited)])
+    assert (causal.versions, other.versions) == ([cph], [paper])
+    assert causal.not_shown == [(edited, "another data version than version 2's")]
 
 
 def test_validation_picks_and_test_scores_do_not(study):
-    def job(metric, validation, test):
-        cph = study.jobs["cph"]
+    def version(number, metric, validation, test):
+        cph = read_version(study.jobs["cph"])
         scores = {"val/auroc_10ms": validation, "test/auroc_10ms": test}
-        return replace(cph, params=cph.params | {"metric": metric}, metrics=scores)
+        params = cph.job.params | {"metric": metric}
+        return replace(cph, job=replace(cph.job, version=number, params=params, metrics=scores))
 
-    lucky, sound = job("auwtc", 0.6, 0.99), job("rmst", 0.7, 0.5)
+    lucky, sound = version(1, "auwtc", 0.6, 0.99), version(2, "rmst", 0.7, 0.5)
     for order in ([lucky, sound], [sound, lucky]):
-        (comparison,) = comparisons([*order, job("rmst", 0.9, 1.0)])
-        assert comparison.representatives(Objective("auroc", 0.01)) == [sound]
-        assert comparison.representatives(Objective("auwtc")) == [lucky]
-        assert [row["test"] for row in report_tables.leaders(comparison).rows] == [0.5]
+        (comparison,) = comparisons(order)
+        assert comparison.representatives(Objective("auroc", 0.01)) == [sound.job]
+        assert comparison.representatives(Objective("auwtc")) == [lucky.job]
+    lucky, sound = version(1, "auroc_10ms", 0.6, 0.99), version(2, "auroc_10ms", 0.7, 0.5)
+    for order in ([lucky, sound], [sound, lucky]):
+        assert comparisons(order)[0].versions == [sound]
 
 
 def test_missing_jobs_are_listed(study):
@@ -188,6 +234,7 @@ def test_ring_counts_and_figures_are_the_logged_ones(study):
         assert float(row[name]) == job.metrics[f"test/{row['error']}/{row['threshold']}/{name}"]
     copied = study.folder / "report_files/aps_sim-causal-detectors-v1-heat_maps.png"
     assert copied.read_text() == "logged"
+    assert "What v1 (autoencoder) gets most wrong" in study.page
 
 
 def test_figures_render_as_png_and_pdf(study):
@@ -197,6 +244,28 @@ def test_figures_render_as_png_and_pdf(study):
     page = (study.folder / "new/ring.html").read_text(encoding="utf-8")
     assert "base64,iVBOR" in page
     assert "cmod_sim" not in page
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+def test_a_phone_shows_every_figure_large_enough_to_read(study, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    with contextlib.chdir(study.folder):
+        shutil.rmtree(write_report("aps_sim", tmp_path / "mailed.html"))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 375, "height": 800}, offline=True)
+        page.goto((tmp_path / "mailed.html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        shrinking = "it => it.getBoundingClientRect().width / it.naturalWidth"
+        scales = [it.evaluate(shrinking) for it in page.locator("source + img").all()]
+        with page.expect_download() as download:
+            page.get_by_role("link", name="PDF").first.click()
+        assert download.value.path().read_bytes().startswith(b"%PDF")
+        browser.close()
+    # The smallest text is 8 points, and a figure has 150 pixels an inch.
+    assert len(scales) >= 4
+    assert min(scales) * 8 * 150 / 72 >= 9
 
 
 def test_a_new_report_removes_only_the_files_of_the_last(tmp_path):

@@ -41,7 +41,7 @@ def test_a_new_workspace_with_an_odd_name_works_and_deletes_no_backup(tmp_path, 
         job.ends(0)
     assert [backup.read_text() for backup in backups] == ["mine"] * 3
     assert train(*JOB).version == 1
-    command("promote", "cmod_sim")
+    command("promote", "cmod_sim", "--alias", "best-50ms", "--version", "1")
     threshold = forewarn.load("models:/cmod_sim@best-50ms").threshold
     assert list(tmp_path.iterdir()) == [folder]
 

@@ -1,33 +1,48 @@
-"""Commands that compare, promote and show registered versions."""
+"""Commands that compare, promote, check and show registered versions."""
 
+import gc
 import json
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+import forewarn
 from forewarn.cli import options
 from forewarn.cli.options import AddCommand
 from forewarn.errors import ForewarnError
-from forewarn.protocol import CAUSAL, PROTOCOLS
+from forewarn.protocol import PROTOCOLS
 from forewarn.tables import csv_table
+
+BROKEN_PROMISE = 3  # the exit status; 1 and 2 mean that a command could not run
 
 
 def add_commands(command: AddCommand) -> None:
     parser = command(leaderboard, "rank the registered versions on validation scores")
     parser.add_argument("dataset", nargs="?", help="by default, every one")
     _comparison(parser)
+    parser.add_argument("--all", action="store_true", help="a table for every alias")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--csv", action="store_true")
     form.add_argument("--json", action="store_true")
 
-    parser = command(promote, "give each alias to the best version")
+    parser = command(promote, "give each alias to the best version, on evidence")
     parser.add_argument("dataset")
     _comparison(parser)
-    parser.add_argument("--alias", action="append", default=[], help="only this one; repeatable")
     parser.add_argument("--dry-run", action="store_true", help="decide, but change nothing")
     by_hand = parser.add_mutually_exclusive_group()
     by_hand.add_argument("--version", type=int, help="give the alias to this version")
     by_hand.add_argument("--rollback", action="store_true", help="give it to its previous holder")
+
+    parser = command(evaluate, "check a frozen model on labelled data; exits 3 if it clearly fails")
+    parser.add_argument("model", help=options.MODEL)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--runs", type=Path, help="a table of runs and their faults, for logs")
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--out", type=Path, help="write each shot's outcome to this .csv file")
+    parser.add_argument(
+        "--plots", type=Path, metavar="FOLDER", help="draw the worst mistakes there"
+    )
+    options.add_layout(parser)
 
     parser = command(report, "write the study as one HTML file, with its figures and tables")
     parser.add_argument("dataset", nargs="?", help="by default, every one")
@@ -38,71 +53,95 @@ def add_commands(command: AddCommand) -> None:
 
 
 def leaderboard(arguments: Namespace) -> None:
-    extra = options.warning_times(arguments)
+    times = options.warning_times(arguments)
+    _collect_garbage_rarely()
     from forewarn.ranking import leaderboard as board
-    from forewarn.ranking.candidates import assemble, protocols_of
+    from forewarn.ranking.account import contest_text, left_out_text
+    from forewarn.ranking.contest import assemble
+    from forewarn.ranking.goals import asked_rule, request_of, usual_goals
+    from forewarn.ranking.versions import read_versions
     from forewarn.tracking.registry import dataset_names, jobs_of
     from forewarn.tracking.store import open_store
 
+    rule = asked_rule(arguments.false_positive_rate, arguments.at_most)
+    request = request_of(arguments.alias, times, rule, arguments.protocol)
     client, rows = open_store(), []
     as_text = not (arguments.csv or arguments.json)
     for dataset in [arguments.dataset] if arguments.dataset else dataset_names(client):
-        jobs = jobs_of(client, dataset)
-        if not (
-            protocols := [PROTOCOLS[arguments.protocol]]
-            if arguments.protocol
-            else protocols_of(jobs)
-        ):
-            print(f"{dataset} has no finished version yet.", file=sys.stderr)
+        versions = read_versions(jobs_of(client, dataset))
+        if not (protocols := [request.protocol] if request.protocol else versions.protocols):
+            lines = (f"{dataset} has no finished version yet.", *left_out_text(versions.left_out))
+            print(*lines, sep="\n", file=sys.stderr)
         for protocol in protocols:
-            field = assemble(jobs, protocol, arguments.overrides)
-            rows += (found := board.leaderboard(field, jobs, extra))
-            print(*board.field_text(field), sep="\n", file=sys.stdout if as_text else sys.stderr)
+            contest = assemble(versions, protocol, arguments.overrides)
+            print(*contest_text(contest), sep="\n", file=sys.stdout if as_text else sys.stderr)
+            goals = request.goals(contest.data.config)
+            if arguments.all or not (as_text or request.is_narrow):
+                goals = usual_goals(contest.data.config, versions.jobs, goals)
             if as_text:
+                found = board.leaderboard(contest, goals or [board.main_goal(contest)], board.SHOWN)
                 print(*board.leaderboard_text(found), "", sep="\n")
+            else:
+                rows += board.leaderboard(contest, goals)
     if not as_text:
         print(csv_table(rows) if arguments.csv else json.dumps(rows, indent=1) + "\n", end="")
 
 
 def promote(arguments: Namespace) -> None:
-    extra, aliases = options.warning_times(arguments), arguments.alias
-    from forewarn.ranking import promote
-    from forewarn.ranking.candidates import assemble, protocols_of
-    from forewarn.ranking.leaderboard import field_text
-    from forewarn.scoring.objective import Objective
+    times = options.warning_times(arguments)
+    _collect_garbage_rarely()
+    from filelock import FileLock
+
+    from forewarn.ranking import account, promote
+    from forewarn.ranking.by_hand import by_hand
+    from forewarn.ranking.goals import asked_rule, request_of
     from forewarn.tracking.registry import jobs_of
     from forewarn.tracking.store import open_store
+    from forewarn.workspace import own_folder
 
-    jobs = jobs_of(open_store(), arguments.dataset)
-    named = [promote.known_alias(alias) for alias in aliases]
-    protocols = {protocol for protocol, _ in named} | {
-        PROTOCOLS[it] for it in [arguments.protocol] if it
-    }
-    if len(protocols) > 1:
-        raise ForewarnError("These aliases belong to different protocols. Promote them apart.")
-    protocol = protocols.pop() if protocols else [*protocols_of(jobs), CAUSAL][0]
-    goals = [objective for _, objective in named] + [Objective("auroc", time) for time in extra]
-    field = None
-    if arguments.rollback or arguments.version is not None:
-        if not goals:
-            raise ForewarnError("Say which alias, with --alias best-50ms or --warning-time 50ms.")
-        decisions = [
-            promote.rollback(jobs, alias)
-            if arguments.rollback
-            else promote.by_name(jobs, alias, arguments.version)
-            for alias in dict.fromkeys(goal.alias(protocol) for goal in goals)
-        ]
-    else:
-        field = assemble(jobs, protocol, arguments.overrides)
-        print(*field_text(field), "", sep="\n")
-        goals = goals if aliases else promote.objectives(field.config, jobs, extra)
-        decisions = [promote.decide(field, jobs, goal) for goal in goals]
+    rule = asked_rule(arguments.false_positive_rate, arguments.at_most)
+    request = request_of(arguments.alias, times, rule, arguments.protocol)
+    client = open_store()
+    with FileLock(own_folder("locks") / "promote"):
+        jobs = jobs_of(client, arguments.dataset)
+        if arguments.rollback or arguments.version is not None:
+            contest, decisions = by_hand(jobs, request, arguments.version, arguments.overrides)
+        else:
+            contest, decisions = promote.on_evidence(jobs, request, arguments.overrides)
+        moved = {} if arguments.dry_run else promote.carry_out(jobs, decisions)
+    if contest:
+        print(*account.contest_text(contest), "", sep="\n")
     for decision in decisions:
-        if not arguments.dry_run:
-            promote.carry_out(decision)
-        print(*promote.account(decision, field), sep="\n")
+        print(*account.account(decision, contest, moved.get(decision.alias)), sep="\n")
+    for text in account.winners_caveats(decisions):
+        print(text)
     if arguments.dry_run:
         print("\nThis was a dry run: no alias has moved.")
+
+
+def evaluate(arguments: Namespace) -> None:
+    layout, file, runs = options.layout(arguments), arguments.file, arguments.runs
+    if arguments.out and arguments.out.suffix.lower() != ".csv":
+        raise ForewarnError(f"Cannot write {arguments.out}. Give --out a name ending in .csv.")
+    from forewarn.jobs.checkup_files import write_figures, write_outcomes
+    from forewarn.jobs.outputs import refuse_inputs
+
+    for option, place in {"--out": arguments.out, "--plots": arguments.plots}.items():
+        if place:
+            refuse_inputs(place, option, file, runs)
+    found = forewarn.evaluate(arguments.model, file, runs=runs, layout=layout, track=True)
+    if arguments.out:
+        write_outcomes(found, arguments.out)
+    if arguments.plots:
+        write_figures(found, arguments.plots)
+    if arguments.json:
+        drift = {f"drift/{row['signal']}": row["shift"] for row in found.drift or ()}
+        print(json.dumps(found.scores | drift | {"holds": found.holds}, indent=1))
+        print(*found.notes, found.verdict, sep="\n", file=sys.stderr)
+    else:
+        print(found)
+    if not found.holds:
+        sys.exit(BROKEN_PROMISE)
 
 
 def report(arguments: Namespace) -> None:
@@ -113,17 +152,32 @@ def report(arguments: Namespace) -> None:
 
 
 def ui(arguments: Namespace) -> None:
-    from forewarn.tracking.registry import newest_experiment
+    from forewarn.tracking.runs_view import newest_experiment, share_view
     from forewarn.tracking.store import open_store
     from forewarn.tracking.ui import serve_ui
 
     client = open_store()
-    serve_ui(client.tracking_uri, newest_experiment(client), arguments.port)
+    experiment = newest_experiment(client)
+    view = share_view(client, experiment) if experiment else ""
+    serve_ui(client.tracking_uri, experiment, arguments.port, view)
+
+
+def _collect_garbage_rarely() -> None:
+    """Hundreds of runs are a million objects, and Python would spend seconds rechecking them."""
+    gc.set_threshold(1_000_000)
 
 
 def _comparison(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "overrides", nargs="*", help="compare on other data than the newest run's: dataset.path=..."
-    )
+    parser.add_argument("overrides", nargs="*", help="compare on other data: dataset.path=...")
     parser.add_argument("--protocol", choices=PROTOCOLS)
+    parser.add_argument("--alias", action="append", default=[], help="only this one; repeatable")
     options.add_warning_times(parser)
+    parser.add_argument(
+        "--false-positive-rate",
+        type=float,
+        metavar="RATE",
+        help="rank by the catches at this rate, such as 0.02, and set the threshold for it",
+    )
+    parser.add_argument(
+        "--at-most", action="store_true", help="that rate is a bound, with 95%% confidence"
+    )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from matplotlib.figure import Figure
 
 from forewarn.errors import ForewarnError
 from forewarn.jobs import provenance
@@ -13,10 +14,12 @@ from forewarn.jobs.datasets import cached_preparation, located
 from forewarn.jobs.finished import finished_job
 from forewarn.jobs.nodes import refuse_shared_sqlite
 from forewarn.jobs.outputs import check_metrics_file, refuse_inputs, write_metrics
+from forewarn.jobs.registration import CAVEATS, NOTES, register_version
 from forewarn.jobs.study import SharedStudy
 from forewarn.learning.learn import Problem, conclude, problem_of
 from forewarn.learning.result import Result
 from forewarn.learning.study import Finished
+from forewarn.plots.style import with_caption
 from forewarn.predictor.storage import save_predictor
 from forewarn.preparation.prepared import Origin
 from forewarn.preparation.summary import caveats
@@ -27,6 +30,9 @@ from forewarn.tracking.registry import Job
 from forewarn.tracking.runs import RunLog
 from forewarn.tracking.store import open_store
 from forewarn.workspace import own_folder
+
+# MLflow's Compare page shows only the files at the top of each run's artifacts.
+COMPARED = ("roc", "wtc", "bootstrap")
 
 
 def train(config: Config) -> tuple[Job, Result | None]:
@@ -129,7 +135,7 @@ def _log_result(run: RunLog, result: Result, job_key: str) -> None:
     about: dict[str, Any] = result.about | {"run_id": run.id}
     with tempfile.TemporaryDirectory(dir=own_folder("scratch")) as scratch:
         artifacts = Path(scratch, "artifacts")
-        _write_evidence(result, artifacts)
+        compared = _write_evidence(result, artifacts)
         if result.baseline:
             save_predictor(result.baseline, artifacts / "baseline")
         save_predictor(replace(result, about=about), Path(scratch, "predictor"))
@@ -137,17 +143,29 @@ def _log_result(run: RunLog, result: Result, job_key: str) -> None:
         run.log_folder(artifacts)
 
     _log_trial(run, result.trial, with_scores=False)
-    point = about["operating_point"]
-    verdict = [f"{point['requirement']}: {point['verdict']}."] if "verdict" in point else []
-    notes = [f"Threshold: {point['rule']}.", *verdict, *result.notes, *caveats(result.report)]
-    description = "\n\n".join([f"{result.figures.caption}.", *notes])
-    tags = {"mlflow.note.content": description, "forewarn.notes": " ".join(result.notes)}
-    run.log(metrics=result.scores, tags=tags)
-    tags = {name: str(about[name]) for name in ("model", "metric", "protocol", "simulated")}
-    registry.register(run, about["dataset"], tags | {registry.JOB: job_key}, description)
+    about_data = caveats(result.report)
+    run.log(
+        metrics=result.scores, tags={NOTES: " ".join(result.notes), CAVEATS: " ".join(about_data)}
+    )
+    notes, title = [*result.notes, *about_data], result.figures.caption
+    version = register_version(run, about, title, notes, {registry.JOB: job_key})
+    # Only now is the version known.
+    with tempfile.TemporaryDirectory(dir=own_folder("scratch")) as scratch:
+        for name, figure in compared.items():
+            figure.set_layout_engine("none")  # it is laid out already, which took half the time
+            with_caption(figure, _caption(result, f" v{version}"))
+            figure.savefig(Path(scratch, f"{name}.png"))
+        run.log_folder(Path(scratch))
 
 
-def _write_evidence(result: Result, folder: Path) -> None:
+def _caption(result: Result, version: str = "") -> str:
+    about = result.about
+    return f"{about['model']}{version}, for {about['metric']}: {result.figures.caption}"
+
+
+def _write_evidence(result: Result, folder: Path) -> dict[str, Figure]:
+    """Returns the figures that are to be compared."""
+
     def place(name: str) -> Path:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         return folder / name
@@ -156,5 +174,10 @@ def _write_evidence(result: Result, folder: Path) -> None:
         place(name).write_text(text, encoding="utf-8")
     for name, records in result.records.items():
         records.save(place(f"records/{name}.npz"))
+    compared = {}
     for name, figure in result.figures.items():
+        with_caption(figure, _caption(result))
         figure.savefig(place(f"plots/{name}.png"))
+        if name in COMPARED:
+            compared[name] = figure
+    return compared

@@ -15,6 +15,7 @@ from forewarn.learning.assessment.findings import Findings
 from forewarn.learning.baseline import assess_baseline, baseline_notes
 from forewarn.learning.evaluate import objective_of
 from forewarn.learning.fitting import Fitter
+from forewarn.learning.monitoring.reference import REFERENCE, reference_of
 from forewarn.learning.result import Result
 from forewarn.learning.study import Study
 from forewarn.plots.diagnostics import loss_curves
@@ -93,6 +94,9 @@ def conclude(problem: Problem, study: Study) -> Result:
         "rmst_limit": config.dataset.scales.rmst_limit,
         "forewarn": version("forewarn"),
         "operating_point": point,
+        REFERENCE: reference_of(
+            problem.parts, report["dropped"], findings.records["val"], policy.threshold, config
+        ),
         "scores": {name: float(it) for name, it in findings.metrics.items() if math.isfinite(it)},
     }
     evidence = (findings.records, findings.figures, findings.documents, findings.notes)

@@ -1,6 +1,7 @@
 """One look for every figure."""
 
 import io
+import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,6 +15,8 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
+NARROW = 4.2  # in: text of our size is legible where a phone shows a figure this wide
+CHARACTERS_AN_INCH = 16  # of a caption
 STYLE: Any = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
@@ -100,5 +103,14 @@ def captioned(caption: str, draw: Callable[..., Figure], *arguments: Any) -> Fig
     """The caption names the data, so that no figure travels without it."""
     with matplotlib.rc_context(STYLE):
         figure = draw(*arguments)
-        figure.suptitle(caption, fontsize=8, color="#555555", x=0.99, ha="right")
+    return with_caption(figure, caption)
+
+
+def with_caption(figure: Figure, caption: str) -> Figure:
+    lines = textwrap.fill(caption, int(CHARACTERS_AN_INCH * figure.get_figwidth()))
+    top = 1 - 0.05 / figure.get_figheight()
+    place: dict[str, Any] = {"x": 0.99, "ha": "right"} | (
+        {} if figure.get_layout_engine() else {"y": top}
+    )
+    figure.suptitle(lines, fontsize=8, color="#555555", parse_math=False, **place)
     return figure

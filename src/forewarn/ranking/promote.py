@@ -1,188 +1,170 @@
 """Moving the aliases. Validation shots choose; test shots only say what to expect."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 
-from forewarn.durations import duration_text, parse_duration
-from forewarn.errors import ForewarnError, listed
-from forewarn.protocol import CAUSAL, PROTOCOLS, Protocol
-from forewarn.ranking.candidates import (
-    Candidate,
-    Field,
-    held_out_records,
-    why_ineligible,
-)
-from forewarn.scoring import operating
-from forewarn.scoring.objective import Objective
-from forewarn.scoring.scores import can_bootstrap, resamples
-from forewarn.settings.config import Config
+from forewarn.protocol import CAUSAL
+from forewarn.ranking import evidence
+from forewarn.ranking.contest import Contest, assemble
+from forewarn.ranking.goals import Goal, Request, usual_goals
+from forewarn.ranking.rethreshold import with_threshold
+from forewarn.ranking.standings import Ranking, Standing
+from forewarn.ranking.versions import Version, holder_of, read_versions
+from forewarn.scoring.scores import can_bootstrap
 from forewarn.tables import number
-from forewarn.tracking import registry
+from forewarn.tracking.aliases import Move, move_aliases
 from forewarn.tracking.registry import Job
 
-PAIRED_RESAMPLES = 200
+REPLACES = 0.9  # the share of paired resamples that a challenger must win
 
 
 @dataclass(frozen=True)
 class Decision:
     alias: str
-    objective: Objective
+    goal: Goal
     holder: Job | None
     winner: Job | None  # the holder, where it stays
     why: str
+    version: Version | None = None  # the winner's, if it can be read
+    standing: Standing | None = None  # the winner's, if it was ranked
+    notes: tuple[str, ...] = ()
     rolls_back: bool = False
 
     @property
+    def needs_copy(self) -> bool:
+        """Whether the alias goes to a version that has the winner's model and a new threshold."""
+        return self.standing is not None and self.standing.setting.is_new
+
+    @property
     def moves(self) -> bool:
-        return self.winner is not None and self.winner is not self.holder
+        return self.winner is not None and (self.winner is not self.holder or self.needs_copy)
 
 
-def parse_alias(alias: str) -> tuple[Protocol, Objective] | None:
-    """The protocol and objective behind one of our aliases; None for any other."""
-    prefix, _, goal = alias.partition("best-")
-    protocol = next((it for it in PROTOCOLS.values() if it.alias_prefix == prefix), CAUSAL)
-    try:
-        objective = (
-            Objective(goal)
-            if goal in ("auwtc", "rmst")
-            else Objective("auroc", parse_duration(goal))
+def on_evidence(
+    jobs: Sequence[Job], request: Request, overrides: Sequence[str]
+) -> tuple[Contest, list[Decision]]:
+    versions = read_versions(jobs)
+    protocol = request.protocol or [*versions.protocols, CAUSAL][0]
+    while True:
+        contest = assemble(versions, protocol, overrides)
+        goals = request.goals(contest.data.config)
+        goals = goals if request.is_narrow else usual_goals(contest.data.config, jobs, goals)
+        decisions = [decide(contest, jobs, goal) for goal in goals]
+        # Running every network would take too long, so only the winners' are tried.
+        checked = versions.after_trying({it.version for it in decisions if it.version})
+        if len(checked.usable) == len(versions.usable):
+            return contest, decisions
+        versions = checked
+
+
+def decide(contest: Contest, jobs: Sequence[Job], goal: Goal) -> Decision:
+    ranking = Ranking(contest, goal)
+    alias, holder, name = ranking.alias, holder_of(jobs, ranking.alias), ranking.score_name
+    defender = next((it for it in ranking.by_score if it.candidate is ranking.holder), None)
+    best = next(ranking.qualified(), None)
+
+    def outcome(winner: Standing | None, why: str, *notes: str) -> Decision:
+        if winner is None or (winner.why_not and winner.setting.is_new):
+            held = ranking.holder.version if ranking.holder else None
+            return Decision(alias, goal, holder, holder, why, held, notes=notes)
+        candidate = winner.candidate
+        return Decision(alias, goal, holder, candidate.job, why, candidate.version, winner, notes)
+
+    if not ranking.by_score:
+        return outcome(None, "no version has this score")
+    if holder and not defender:
+        reason = next(
+            (why for job, why in contest.left_out if job is holder), "it lacks this score"
         )
-    except ForewarnError:
-        return None
-    return (protocol, objective) if objective.alias(protocol) == alias else None
-
-
-def objectives(config: Config, jobs: Sequence[Job], extra: Sequence[float]) -> list[Objective]:
-    """The dataset's own, those asked for, and those that already have an alias."""
-    held = [parse_alias(alias) for job in jobs for alias in job.aliases]
-    times = {*map(parse_duration, config.dataset.warning_times), *extra}
-    times |= {
-        it[1].warning_time
-        for it in held
-        if it and it[0] == config.protocol and it[1].kind == "auroc"
-    }
-    return [
-        *(Objective("auroc", time) for time in sorted(times)),
-        Objective("auwtc"),
-        Objective("rmst"),
-    ]
-
-
-def decide(field: Field, jobs: Sequence[Job], objective: Objective) -> Decision:
-    alias, ranking = objective.alias(field.config.protocol), field.ranking(objective)
-    holder = _holder(jobs, alias)
-
-    def stays(why: str) -> Decision:
-        return Decision(alias, objective, holder, holder, why)
-
-    if not ranking:
-        return stays("no version has this score")
-    best, value = ranking[0]
-    if objective.kind != "rmst" and value == 0:
-        return stays(f"the best validation {objective.name} is 0, which wins nothing")
-    if holder is None:
-        why = f"best validation {objective.name} of {len(ranking)}: {number(value)}"
-        return Decision(alias, objective, None, best.job, why)
-    held = [(it, score) for it, score in ranking if it.job is holder]
-    others = [(it, score) for it, score in ranking if it.job is not holder]
-    if not held:
-        reason = next((why for job, why in field.left_out if job is holder), "it lacks this score")
-        return stays(
-            f"the holder cannot be compared, since {reason}. Replace it with "
-            f"--alias {alias} --version {best.job.version}"
+        why = f"the holder cannot be compared, since {reason}"
+        if best is None:
+            return outcome(None, why)
+        return outcome(
+            None, why, f"Replace it with --alias {alias} --version {best.candidate.job.version}"
         )
-    if not others:
-        return stays(f"no challenger; validation {objective.name} {number(value)}")
-    (challenger, challenge), (defender, defence) = others[0], held[0]
-    why = (
-        f"validation {objective.name}: challenger {label(challenger.job)} {number(challenge)}, "
-        f"holder {label(holder)} {number(defence)}{_paired(field, objective, challenger, defender)}"
+    if best is None:
+        return outcome(defender, "no version qualifies", *_advice(ranking, defender))
+    passed = _passed_over(ranking, best)
+    if defender is None:
+        among = len({it.candidate.version.origin for it in ranking.by_score})
+        return outcome(best, f"best validation {name} of {among}: {_value(best)}", *passed)
+
+    origin = defender.candidate.version.origin
+    challenger = next(
+        (it for it in ranking.qualified() if it.candidate.version.origin != origin), None
     )
-    beaten = objective.sign * (challenge - defence) > 1e-12
-    return Decision(alias, objective, holder, challenger.job if beaten else holder, why)
+    if challenger is None:
+        return outcome(defender, f"no challenger; validation {name} {_value(defender)}", *passed)
+    beaten, why = _duel(challenger, defender)
+    doubt = [f"The holder would not qualify today: {defender.why_not}."] * bool(defender.why_not)
+    return outcome(challenger, why, *passed) if beaten else outcome(defender, why, *doubt)
 
 
-def by_name(jobs: Sequence[Job], alias: str, version: int) -> Decision:
-    protocol, objective = known_alias(alias)
-    job = next((job for job in jobs if job.version == version), None)
-    if job is None:
-        versions = sorted(job.version for job in jobs if job.version)
-        raise ForewarnError(
-            f"{jobs[0].dataset} has no version {version}. It has: {listed(versions)}."
-        )
-    if why := why_ineligible(job, protocol):
-        raise ForewarnError(f"Version {version} cannot hold {alias}: {why}. Choose another.")
-    return Decision(alias, objective, _holder(jobs, alias), job, "chosen by name")
+def carry_out(jobs: Sequence[Job], decisions: Sequence[Decision]) -> dict[str, int]:
+    """Returns the version that each alias moved to."""
+    moves = {}
+    copies: dict[object, int] = {}
+    for decision in decisions:
+        if not (decision.moves and decision.winner and (target := decision.winner.version)):
+            continue
+        if decision.standing and decision.needs_copy:
+            setting = decision.standing.setting
+            key = (target, setting.rule, setting.threshold)
+            target = copies[key] = copies.get(key) or with_threshold(decision.standing)
+        if decision.holder is None or target != decision.holder.version:
+            moves[decision.alias] = Move(target, decision.why, decision.rolls_back)
+    move_aliases(jobs[0].client, jobs[0].dataset, moves)
+    return {alias: move.version for alias, move in moves.items()}
 
 
-def rollback(jobs: Sequence[Job], alias: str) -> Decision:
-    objective, holder = known_alias(alias)[1], _holder(jobs, alias)
-    by_version = {job.version: job for job in jobs if job is not holder}
-    history = registry.alias_history(jobs[0].client, jobs[0].dataset, alias)
-    earlier = [by_version[version] for version in history if version in by_version]
-    if not earlier:
-        raise ForewarnError(f"{alias} has had no earlier holder that still exists. Use --version.")
-    return Decision(alias, objective, holder, earlier[-1], "rolled back", rolls_back=True)
+def _duel(challenger: Standing, holder: Standing) -> tuple[bool, str]:
+    """Whether the challenger has earned the alias, and the evidence."""
+    ranking, contest = holder.ranking, holder.ranking.contest
+    scores = (
+        f"validation {ranking.score_name}: challenger {challenger.candidate.name} "
+        f"{_value(challenger)}, holder {holder.candidate.name} {_value(holder)}"
+    )
+    if contest.has_events and not can_bootstrap(contest.disruptive):
+        return False, f"{scores}; too few shots to resample"
+    differences = challenger.resampled - holder.resampled
+    wins = float((ranking.sign * differences > 1e-12).mean())
+    low, high = np.nanpercentile(differences, [2.5, 97.5])
+    why = (
+        f"{scores}; the challenger wins {wins:.1%} of paired resamples, and needs {REPLACES:.0%}; "
+        f"difference {low:+.3g} to {high:+.3g} (95%)"
+    )
+    if wins >= REPLACES or not contest.has_events:
+        return wins >= REPLACES, why
+    # Or a holder would keep an alias that it could never win against this challenger.
+    rivals = [challenger.candidate]
+    caught = evidence.outcaught(contest, holder.candidate, rivals, ranking.warning, holder.rate)
+    return (True, f"{scores}; but {caught}") if caught else (False, why)
 
 
-def carry_out(decision: Decision) -> None:
-    job = decision.winner
-    if not (decision.moves and job and job.version):
-        return
-    history = registry.alias_history(job.client, job.dataset, decision.alias)
-    if decision.rolls_back:
-        history = history[: len(history) - 1 - history[::-1].index(job.version)]
-    why = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC: {decision.why}"
-    registry.move_alias(job.client, job.dataset, decision.alias, [*history, job.version], why)
+def _passed_over(ranking: Ranking, best: Standing) -> list[str]:
+    top = ranking.by_score[0]
+    if top is best:
+        return []
+    return [f"{top.candidate.name} scores {_value(top)}, but may not win: {top.why_not}."]
 
 
-def account(decision: Decision, field: Field | None) -> Iterator[str]:
-    """What was decided and, for a warning time, what to expect of the version that holds it."""
-    job, required = decision.winner, decision.objective.warning_time
-    if job is None:
-        yield f"{decision.alias}: not set, as {decision.why}"
-        return
-    change = "stays with" if not decision.moves else "goes to"
-    yield f"{decision.alias} {change} {label(job)}\n  {decision.why}"
-    if notes := job.tags.get("forewarn.notes"):
-        yield f"  {notes}"
-    if decision.objective.kind == "auroc" and not why_ineligible(job):
-        test = field.held_out(job) if field else held_out_records(job)
-        yield f"  threshold {(threshold := job.metrics['threshold']):.6g}"
-        rates = operating.rates_at(test, threshold, required)
-        if rates.false_positives:
-            yield f"  test FPR {rates.false_positives}"
-        if caught := rates.true_positives:
-            missed = listed(rates.missed, 3) or "none"
-            yield f"  test TPR at {duration_text(required)} {caught}; missed: {missed}"
-        if not len(test.ids):
-            yield "  no test rates, since all its test shots now validate; retrain to get them"
+def _advice(ranking: Ranking, holder: Standing | None) -> list[str]:
+    """Why none qualifies, and what to try."""
+    if ranking.too_few:
+        return [f"{ranking.too_few}. Train on more shots, or ask for a higher rate."]
+    shown = dict.fromkeys([*ranking.by_score[:3], *filter(None, [holder])])
+    reasons = [f"{it.candidate.name}: {it.why_not}." for it in shown]
+    unit = ranking.contest.data.config.dataset.unit
+    remedy = f"more {unit}s, other signals, model=hazard, or a shorter warning time"
+    if ranking.goal.objective.kind == "rmst":
+        remedy = "tuning with metric=rmst, or model=hazard"
+    if any("baseline" in reason for reason in reasons):
+        remedy = "model=threshold, which ships the baseline, or model=hazard"
+    top = ranking.by_score[0].candidate.job.version
+    return [*reasons, f"Try {remedy}. To decide yourself: --alias {ranking.alias} --version {top}"]
 
 
-def known_alias(alias: str) -> tuple[Protocol, Objective]:
-    if (parsed := parse_alias(alias)) is None:
-        raise ForewarnError(f"'{alias}' is not an alias like best-50ms, best-auwtc or best-rmst.")
-    return parsed
-
-
-def label(job: Job) -> str:
-    return f"v{job.version} ({job.params['model']})"
-
-
-def _holder(jobs: Sequence[Job], alias: str) -> Job | None:
-    return next((job for job in jobs if alias in job.aliases), None)
-
-
-def _paired(field: Field, objective: Objective, challenger: Candidate, holder: Candidate) -> str:
-    if not can_bootstrap(field.disruptive):
-        return "; too few shots for an interval"
-    scoring = field.scoring
-    values = [
-        [candidate.value(objective, scoring, counts) for candidate in (challenger, holder)]
-        for counts in resamples(field.disruptive, PAIRED_RESAMPLES)
-    ]
-    low, high = np.percentile(-np.diff(np.array(values, dtype=float)), [2.5, 97.5])
-    return f"; difference {low:+.3g} to {high:+.3g} (paired bootstrap, 95%)"
+def _value(standing: Standing) -> str:
+    return number(standing.value or 0.0)

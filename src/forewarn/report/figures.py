@@ -1,21 +1,29 @@
 """A comparison's figures, from what its jobs logged."""
 
 import io
+import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from pathlib import PurePosixPath
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from forewarn.durations import duration_text
 from forewarn.learning.assessment.assess import RMST_EXAMPLES
-from forewarn.plots.comparisons import Panel, Spread, rmst_overlays, roc_overlays, spreads
-from forewarn.plots.curves import wtc_curves
+from forewarn.plots.comparisons import (
+    Panel,
+    Spread,
+    rmst_overlays,
+    roc_overlays,
+    spreads,
+    wtc_overlays,
+)
 from forewarn.plots.style import captioned
-from forewarn.ranking.candidates import held_out_records
+from forewarn.ranking.versions import Unusable, label, logged_records, reading
 from forewarn.report.page import Picture
 from forewarn.report.study import SIGNALS, Comparison, in_order, model_of, tuned_for
+from forewarn.report.wording import MINUTE, for_logs
 from forewarn.scoring.objective import Objective
 from forewarn.scoring.scores import QUARTILES
 from forewarn.tracking.registry import Job
@@ -31,8 +39,8 @@ TEXTS = {
     "auwtc": ("AUWTC by model", "As the disruption paper's Fig. 7, on the test set."),
     "diagnostics": (
         "AUROC by set of diagnostics",
-        "As the disruption paper's Fig. 8. Each job is scored at its objective's warning time. "
-        "Every set holds the magnetics.",
+        "As the disruption paper's Fig. 8, on the test set. Each job is scored at its objective's "
+        "warning time. Every set holds the magnetics.",
     ),
     "rmst_traces": (
         "RMST against time",
@@ -45,6 +53,7 @@ TEXTS = {
     "roc": ("ROC curves", f"On the test set. {PICKED}"),
     "wtc": ("Warning time against false alarms", f"On the test set. {PICKED}"),
 }
+MISTAKES = {"worst_misses": "Worst misses", "worst_false_alarms": "Worst false alarms"}
 # The logged figures that the ring paper has too.
 RING_FIGURES = {
     "heat_maps": "Scaled inputs",
@@ -65,47 +74,56 @@ def figures(comparison: Comparison) -> Iterator[Picture]:
     jobs = [job for own in comparison.by_model.values() for job in own]
     signals = f", signals: {comparison.signals}" * (comparison.signals != "all")
     picture = partial(_picture, comparison.caption + signals)
+    is_logs = comparison.config.dataset.is_logs
 
     def by_model(name: str, *panels: Panel) -> Iterator[Picture]:
         if shown := [panel for panel in panels if panel.spreads]:
             yield picture(name, spreads, shown, list(comparison.by_model), names)
 
     yield from by_model("auroc", *(_auroc_panel(jobs, it, model_of) for it in aurocs))
-    measure = f"AUWTC up to {100 * scoring.cutoff:g}% false positives (ms)"
-    yield from by_model("auwtc", _panel("", measure, jobs, "auwtc_ms", model_of))
+    unit, size = ("min", 1e3 * MINUTE) if is_logs else ("ms", 1.0)
+    measure = f"AUWTC up to {100 * scoring.cutoff:g}% false positives ({unit})"
+    yield from by_model("auwtc", _panel("", measure, jobs, "auwtc_ms", model_of, size))
     yield from _ablations(comparison, aurocs, names)
+    kinds = {it: (for_logs(it) if is_logs else it).title() for it in ("disruptive", "stable")}
     if traces := _rmst_traces(comparison):
-        yield picture("rmst_traces", rmst_overlays, traces, scoring.rmst_limit)
+        yield picture(
+            "rmst_traces", rmst_overlays, traces, scoring.rmst_limit, list(kinds.values())
+        )
+    unit, size = ("min³", MINUTE**3) if is_logs else ("s³", 1.0)
     errors = [
-        _panel(kind.title(), f"RMST error, {kind} (s³)", jobs, f"rmst_error_{kind}", model_of)
-        for kind in ("disruptive", "stable")
+        _panel(
+            word, f"RMST error, {word.lower()} ({unit})", jobs, f"rmst_error_{kind}", model_of, size
+        )
+        for kind, word in kinds.items()
     ]
     yield from by_model("rmst_error", *errors)
 
     def records(objective: Objective) -> dict[str, Any]:
-        picked = comparison.representatives(objective)
-        return {
-            _label(job): held_out_records(job) for job in picked if "test/auwtc_ms" in job.metrics
-        }
+        picked = [
+            it for it in comparison.representatives(objective) if "test/auwtc_ms" in it.metrics
+        ]
+        named = {_label(job): comparison.test_records(job) for job in picked}
+        for job in [it for it in picked if "baseline/auwtc_ms" in it.metrics][:1]:
+            with suppress(Unusable):
+                named["one-signal baseline"] = logged_records(job, "baseline_test")
+        return named
 
     if curves := {it.warning_time: named for it in aurocs if (named := records(it))}:
         yield picture("roc", roc_overlays, curves, scoring.protocol)
     if named := records(Objective("auwtc")):
-        yield picture("wtc", wtc_curves, named, scoring)
+        yield picture("wtc", wtc_overlays, named, scoring)
 
 
-def ring_galleries(comparison: Comparison) -> dict[str, list[Picture]]:
-    """The figures that each detector's newest job logged."""
-    galleries: dict[str, list[Picture]] = {}
+def galleries(comparison: Comparison, leaders: Sequence[Job]) -> dict[str, list[Picture]]:
+    """Figures that jobs logged: the worst mistakes of the `leaders`, and each detector's own."""
+    found = {
+        f"What {label(job)} gets most wrong on its test set": _logged(job, MISTAKES)
+        for job in leaders
+    }
     for model, (job, *_) in comparison.by_model.items():
-        logged = _logged(job, "plots")
-        for name, title in RING_FIGURES.items():
-            if f"plots/{name}.png" in logged:
-                with job.artifact(f"plots/{name}.png") as path:
-                    picture = Picture(f"v{job.version}-{name}", title, "", path.read_bytes())
-                heading = f"Figures of {model}, version {job.version} (its newest)"
-                galleries.setdefault(heading, []).append(picture)
-    return galleries
+        found[f"Figures of {model}, version {job.version}"] = _logged(job, RING_FIGURES)
+    return {heading: pictures for heading, pictures in found.items() if pictures}
 
 
 def _ablations(
@@ -131,29 +149,43 @@ def _auroc_panel(jobs: Sequence[Job], objective: Objective, group: Callable[[Job
 
 
 def _panel(
-    title: str, measure: str, jobs: Sequence[Job], score: str, group: Callable[[Job], str]
+    title: str,
+    measure: str,
+    jobs: Sequence[Job],
+    score: str,
+    group: Callable[[Job], str],
+    unit: float = 1.0,
 ) -> Panel:
     found = []
     for job in jobs:
         if (whole := job.metrics.get(f"test/{score}")) is not None:
             # A test set too small to resample has the score alone.
-            low, median, high = (job.metrics.get(f"test/{score}/{it}", whole) for it in QUARTILES)
+            low, median, high = (
+                job.metrics.get(f"test/{score}/{it}", whole) / unit for it in QUARTILES
+            )
             found.append(Spread(group(job), job.params["metric"], low, median, high, _tuned(job)))
-    chance = {job.metrics[name] for job in jobs if (name := f"chance/{score}") in job.metrics}
-    return Panel(title, measure, found, sorted(chance))
+    chance, baseline = (
+        sorted({job.metrics[name] / unit for job in jobs if name in job.metrics})
+        for name in (f"chance/{score}", f"baseline/{score}")
+    )
+    return Panel(title, measure, found, chance, baseline)
 
 
 def _rmst_traces(comparison: Comparison) -> dict[str, Any]:
-    folder = str(PurePosixPath(RMST_EXAMPLES).parent)
-    return {
-        _label(job): job.read_json(RMST_EXAMPLES)
-        for job in comparison.representatives(Objective("rmst"))
-        if RMST_EXAMPLES in _logged(job, folder)
-    }
+    found = {}
+    for job in comparison.representatives(Objective("rmst")):
+        with suppress(Unusable), reading(job, RMST_EXAMPLES) as path:
+            found[_label(job)] = json.loads(path.read_bytes())
+    return found
 
 
-def _logged(job: Job, folder: str) -> set[str]:
-    return {file.path for file in job.client.list_artifacts(job.run_id, folder)}
+def _logged(job: Job, titles: dict[str, str]) -> list[Picture]:
+    found = []
+    with suppress(Unusable), reading(job, "plots") as folder:
+        for name, title in titles.items():
+            if (path := folder / f"{name}.png").exists():
+                found.append(Picture(f"v{job.version}-{name}", title, "", path.read_bytes()))
+    return found
 
 
 def _tuned(job: Job) -> bool:
@@ -167,10 +199,14 @@ def _label(job: Job) -> str:
 def _picture(
     caption: str, name: str, draw: Callable[..., Figure], *arguments: Any, of: str = ""
 ) -> Picture:
-    figure, png, pdf = captioned(caption, draw, *arguments), io.BytesIO(), io.BytesIO()
+    figure, (png, pdf, narrow) = (
+        captioned(caption, draw, *arguments),
+        (io.BytesIO() for _ in range(3)),
+    )
     figure.savefig(png, format="png")
     figure.savefig(pdf, format="pdf")
+    captioned(caption, partial(draw, narrow=True), *arguments).savefig(narrow, format="png")
     title, text = TEXTS[name]
     if of:
         name, title = f"{name}-{of.replace(' ', '-')}", f"{title}: {of}"
-    return Picture(name, title, text, png.getvalue(), pdf.getvalue())
+    return Picture(name, title, text, png.getvalue(), pdf.getvalue(), narrow.getvalue())

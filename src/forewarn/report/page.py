@@ -21,7 +21,9 @@ class Picture:
     title: str
     text: str
     png: bytes
-    pdf: bytes | None = None  # a figure that a job logged has none
+    # A figure that a job logged has neither.
+    pdf: bytes | None = None
+    narrow: bytes | None = None  # a PNG for phones
 
     @property
     def file(self) -> tuple[str, bytes]:
@@ -51,6 +53,7 @@ class Section:
     notes: Sequence[str] = ()
     items: Sequence[Picture | Table] = ()
     galleries: Mapping[str, Sequence[Picture]] = field(default_factory=dict)
+    appendix: Sequence[Table] = ()  # what is missing, which follows every section's scores
 
     def file_name(self, item: Picture | Table) -> str:
         own = item.file[0] if isinstance(item, Picture) else f"{item.name}.csv"
@@ -58,16 +61,19 @@ class Section:
 
     def files(self) -> dict[str, bytes]:
         logged = [picture for gallery in self.galleries.values() for picture in gallery]
-        return {
-            self.file_name(item): item.file[1]
-            if isinstance(item, Picture)
-            else csv_table([{**self.about, **row} for row in item.rows]).encode()
-            for item in [*self.items, *logged]
-        }
+        items = [*self.items, *logged, *self.appendix]
+        return {self.file_name(item): self.content(item) for item in items}
+
+    def content(self, item: Picture | Table) -> bytes:
+        if isinstance(item, Picture):
+            return item.file[1]
+        return csv_table([{**self.about, **row} for row in item.rows]).encode()
 
 
-def write_page(sections: Sequence[Section], notes: Sequence[str], out: Path) -> Path:
-    """Returns the folder beside the page that holds its figures and tables."""
+def write_page(
+    sections: Sequence[Section], notes: Sequence[str], out: Path, last_notes: Sequence[str] = ()
+) -> Path:
+    """The page holds everything. Returns the folder beside it, with copies of its downloads."""
     folder = out.with_name(f"{out.stem}_files")
     environment = Environment(
         loader=PackageLoader("forewarn.report", "."),
@@ -78,7 +84,7 @@ def write_page(sections: Sequence[Section], notes: Sequence[str], out: Path) -> 
     )
     environment.filters |= {"base64": lambda it: base64.b64encode(it).decode(), "cell": _cell}
     template = environment.get_template("page.html.jinja")
-    page = template.render(sections=sections, notes=notes, folder=folder.name)
+    page = template.render(sections=sections, notes=notes, last_notes=last_notes)
     _replace_files(folder, {name: it for part in sections for name, it in part.files().items()})
     with whole_or_nothing(out) as partial:
         partial.write_text(page, encoding="utf-8")

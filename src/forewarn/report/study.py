@@ -7,9 +7,10 @@ from forewarn.durations import parse_duration
 from forewarn.jobs.provenance import VALIDATION
 from forewarn.learning.evaluate import scoring_of
 from forewarn.protocol import PROTOCOLS
-from forewarn.ranking.candidates import why_ineligible
-from forewarn.ranking.rescoring import config_of
+from forewarn.ranking.rescoring import setting_the_data
+from forewarn.ranking.versions import Version
 from forewarn.scoring.objective import Objective, rmst_objective
+from forewarn.scoring.records import Records
 from forewarn.scoring.scores import Scoring
 from forewarn.settings.config import Config
 from forewarn.tracking.registry import Job
@@ -31,10 +32,21 @@ STUDIES = {
 class Comparison:
     """Finished jobs of one protocol, on the same data, split and scoring: one for each cell."""
 
-    config: Config  # the newest job's
+    setter: Version  # the one whose data, split and scoring they share
     family: str  # on logs, detectors and supervised models split the runs differently
-    jobs: list[Job]  # newest first
+    versions: list[Version]  # newest first
     not_shown: list[tuple[Job, str]]
+
+    @property
+    def config(self) -> Config:
+        return self.setter.config
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [version.job for version in self.versions]
+
+    def test_records(self, job: Job) -> Records:
+        return next(it.test for it in self.versions if it.job is job)
 
     @property
     def simulated(self) -> bool:
@@ -77,13 +89,16 @@ class Comparison:
         return [job for job in picks if job]
 
 
-def comparisons(jobs: Sequence[Job]) -> list[Comparison]:
-    """Of one dataset's jobs, given newest first."""
-    groups: dict[tuple[str, str], list[tuple[Job, dict[str, str]]]] = {}
-    for job in jobs:
-        if why_ineligible(job) is None:
-            family, basis = _basis(job)
-            groups.setdefault((job.params["protocol"], family), []).append((job, basis))
+def comparisons(versions: Sequence[Version]) -> list[Comparison]:
+    """Of one dataset's versions, given newest first. A copy with another threshold is no job."""
+    groups: dict[tuple[str, str], list[Version]] = {}
+    originals = {version.origin for version in versions if not version.is_copy}
+    for version in versions:
+        if not (version.is_copy and version.origin in originals):
+            config, family = version.config, ""
+            if config.dataset.is_logs:
+                family = "detectors" if config.learns_from_references else "supervised"
+            groups.setdefault((config.protocol.name, family), []).append(version)
     return [_comparison(family, groups[protocol, family]) for protocol, family in sorted(groups)]
 
 
@@ -124,25 +139,31 @@ def in_order(names: Iterable[str], usual: Sequence[str]) -> list[str]:
     return [*(name for name in usual if name in found), *sorted(found - set(usual))]
 
 
-def _basis(job: Job) -> tuple[str, dict[str, str]]:
-    """Its family, and what must be equal for its scores to stand beside another job's."""
-    config, family = config_of(job), ""
-    if config.dataset.is_logs:
-        family = "detectors" if config.learns_from_references else "supervised"
-    return family, {
-        "data version": fingerprint(job.tags["data.md5"], job.tags.get("data.runs_md5")),
-        "split": fingerprint(job.read_json("data/split.json")),
-        "way of reading or scoring": fingerprint(job.tags[VALIDATION], config.fpr_cutoff),
+def _basis(version: Version) -> dict[str, str]:
+    """What must be equal for its scores to stand beside another job's."""
+    tags = version.job.tags
+    return {
+        "data version": fingerprint(tags["data.md5"], tags.get("data.runs_md5")),
+        "split": fingerprint(version.split),
+        "way of reading or scoring": fingerprint(tags[VALIDATION], version.config.fpr_cutoff),
     }
 
 
-def _comparison(family: str, members: list[tuple[Job, dict[str, str]]]) -> Comparison:
-    newest, standard = members[0]
-    cells: dict[tuple[str, str, str], Job] = {}
-    not_shown = []
-    for job, basis in members:
-        if differs := [name for name in standard if basis[name] != standard[name]]:
-            not_shown.append((job, f"another {differs[0]} than the newest job's"))
-        elif (holder := cells.setdefault(cell_of(job), job)) is not job:
-            not_shown.append((job, f"version {holder.version} is newer"))
-    return Comparison(config_of(newest), family, list(cells.values()), not_shown)
+def _comparison(family: str, members: list[Version]) -> Comparison:
+    setter = setting_the_data(members)
+    standard, not_shown = _basis(setter), []
+    cells: dict[tuple[str, str, str], list[Job]] = {}
+    for version in members:
+        if differs := [name for name, it in _basis(version).items() if it != standard[name]]:
+            not_shown.append(
+                (version.job, f"another {differs[0]} than version {setter.job.version}'s")
+            )
+        else:
+            cells.setdefault(cell_of(version.job), []).append(version.job)
+    shown = set()
+    for jobs in cells.values():
+        kept = best(jobs, tuned_for(jobs[0])) or jobs[-1]
+        shown.add(kept.version)
+        why = f"version {kept.version} is at least as good on validation"
+        not_shown += [(job, why) for job in jobs if job is not kept]
+    return Comparison(setter, family, [it for it in members if it.job.version in shown], not_shown)

@@ -8,11 +8,9 @@ from forewarn.report.study import (
     MODELS,
     STUDIES,
     Comparison,
-    best,
     cell_of,
     in_order,
     model_of,
-    score,
     tuned_for,
 )
 from forewarn.scoring.scores import QUARTILES
@@ -36,25 +34,12 @@ def named(job: Job) -> dict[str, object]:
     return {"version": job.version, "model": model, "objective": metric, "signals": signals}
 
 
-def leaders(comparison: Comparison) -> Table:
-    rows = []
-    for objective in comparison.objectives:
-        name, job = objective.score, best(comparison.jobs, objective)
-        if job and (objective.kind == "rmst" or score(job, "val", objective)):
-            rows.append(
-                {"score": name, **named(job), "validation": score(job, "val", objective)}
-                | {"test": score(job, "test", objective)}
-                | {f"test_{it}": job.metrics.get(f"test/{name}/{it}") for it in ("q25", "q75")}
-                | {"chance": job.metrics.get(f"chance/{name}")}
-            )
-    text = "The winner's validation score flatters it: expect the test score. Lower rmst is better."
-    return Table("best", "Best on validation", text, rows)
-
-
 def all_scores(comparison: Comparison) -> Table:
     names = [it.score for it in comparison.objectives if it.kind != "rmst"]
     names += ["rmst_error_disruptive", "rmst_error_stable"]
     shown = [f"{part}/{name}" for part in ("val", "test") for name in names]
+    trivial = [f"{part}/{name}" for part in ("baseline", "chance") for name in names]
+    shown += [name for name in trivial if any(name in job.metrics for job in comparison.jobs)]
     spreads = [f"test/{name}/{it}" for name in names for it in QUARTILES]
     rows = [
         named(job)
@@ -63,7 +48,10 @@ def all_scores(comparison: Comparison) -> Table:
         | {"run_id": job.run_id, "data_md5": job.tags["data.md5"]}
         for job in _in_paper_order(comparison)
     ]
-    text = "The CSV adds the bootstrap's quartiles, the fit's time and the run."
+    text = (
+        "The baseline's and chance's are on the test set. The CSV adds the bootstrap's quartiles, "
+        "the fit's time and the run."
+    )
     hidden = [*spreads, "fit_seconds", "run_id", "data_md5"]
     return Table("scores", "Every job's scores", text, rows, hidden, folded=True)
 
@@ -79,8 +67,14 @@ def missing(comparison: Comparison) -> Table:
             {"study": study, "model": model, "signals": signals, "objectives": " ".join(metrics)}
             for (model, signals), metrics in absent.items()
         ]
-    text = "These have no finished job on this data and split. Train with experiment=STUDY."
-    return Table("missing", "Missing from the studies", text, rows)
+    counts = " ".join(
+        f"The {name} study has {len(done.intersection(cells))} of its {len(cells)} jobs here."
+        for name, cells in STUDIES.items()
+    )
+    text = (
+        f"{counts} These have no finished job on this data and split. Train with experiment=STUDY."
+    )
+    return Table("missing", "Missing from the studies", text, rows, folded=True)
 
 
 def not_shown(comparison: Comparison) -> Table:
@@ -88,7 +82,7 @@ def not_shown(comparison: Comparison) -> Table:
         named(job) | {"simulated": job.tags["simulated"] == "True", "why": why}
         for job, why in comparison.not_shown
     ]
-    text = "A figure holds one data version and split, and the newest job of each kind."
+    text = "A figure holds one data version and split, and the best job of each kind."
     return Table("not_shown", "Finished jobs that are not shown", text, rows, ["simulated"])
 
 
@@ -123,14 +117,14 @@ def ring_tables(comparison: Comparison) -> Iterator[Table]:
     rows = [
         named(job)
         | {name: job.metrics.get(f"test/{name}") for name in ("timing_skill", "rmst_error_stable")}
-        | {"notes": job.tags["forewarn.notes"]}
+        | {"notes": job.tags.get("forewarn.notes")}
         for job in jobs
         if "test/timing_skill" in job.metrics
     ]
     text = (
         "Skill is the share of a constant guess's RMST error that the model removes, on test "
         "fault runs. Always saying 'soon' can score well there: read it beside the error on "
-        "stable runs (s³) and the traces below."
+        "reference runs and the traces below."
     )
     yield Table("timing", "Timing the fault", text, rows)
 

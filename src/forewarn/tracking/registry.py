@@ -1,26 +1,31 @@
 """Registered versions and their aliases, and reading back what jobs logged."""
 
 import json
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Run
+from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
+from mlflow.utils.file_utils import local_file_uri_to_path
 
 from forewarn.errors import ForewarnError, listed
-from forewarn.tracking.runs import RunLog, every_page, existing_is_fine, one_at_a_time, search_runs
+from forewarn.tracking.aliases import read_aliases
+from forewarn.tracking.runs import RunLog, every_page, existing_is_fine, one_at_a_time
 
 JOB = "forewarn.job"
+GONE = "GONE"  # the status of a version's run that `mlflow gc` has removed
 MODEL = "model"  # the folder among a run's artifacts
 PREDICTOR = f"{MODEL}/data/predictor"
 # Forewarn itself is left out: no package index has it, and the name could be a stranger's there.
 REQUIREMENTS = ("numpy", "onnxruntime", "pandas", "pyarrow", "scipy", "tqdm")
+IS_JOB = f"tags.`{JOB}` != ''"
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Job:
     version: int | None = None
     aliases: tuple[str, ...] = ()
     artifacts: str = ""
+    deleted: bool = False  # whether its run is; the version can still be loaded
+    version_tags: dict[str, str] = field(default_factory=dict)
 
     @contextmanager
     def artifact(self, name: str) -> Iterator[Path]:
@@ -65,7 +72,7 @@ def package_model(predictor: Path, artifacts: Path) -> None:
 
 
 def register(run: RunLog, name: str, tags: Mapping[str, str], description: str) -> int:
-    """The last step of a job, and a single write: a job with a version has logged everything."""
+    """A single write, so a job with a version has logged all but what needs its number."""
     with existing_is_fine():
         run.client.create_registered_model(name)
     source = f"{run.client.get_run(run.id).info.artifact_uri}/{MODEL}"
@@ -105,67 +112,58 @@ def logged_scores(client: MlflowClient, run_id: str) -> dict[str, float]:
 
 
 def dataset_names(client: MlflowClient) -> list[str]:
-    """The experiments that hold jobs."""
-    return sorted(
-        experiment.name
+    """Those with a job or a version. An experiment's name says nothing: a person may change it."""
+    newest = (
+        (experiment, run)
         for experiment in every_page(client.search_experiments)
-        if client.search_runs([experiment.experiment_id], f"tags.`{JOB}` != ''", max_results=1)
+        for run in client.search_runs([experiment.experiment_id], IS_JOB, max_results=1)
     )
-
-
-def newest_experiment(client: MlflowClient) -> str | None:
-    """The id of the one with the latest run."""
-    experiments = [found.experiment_id for found in every_page(client.search_experiments)]
-    latest = client.search_runs(experiments, max_results=1)
-    return latest[0].info.experiment_id if latest else None
+    names = {run.data.params.get("dataset", experiment.name) for experiment, run in newest}
+    names |= {
+        model.name
+        for model in every_page(client.search_registered_models)
+        if _is_name(model.name)
+        and client.search_model_versions(f"name = '{model.name}' AND tags.`{JOB}` LIKE '%'", 1)
+    }
+    return sorted(filter(_is_name, names))
 
 
 def jobs_of(client: MlflowClient, dataset: str) -> list[Job]:
-    """Newest first, finished or not."""
-    experiment = client.get_experiment_by_name(dataset)
-    runs = (
-        search_runs(client, [experiment.experiment_id], f"tags.`{JOB}` != ''") if experiment else []
+    """Newest first, finished or not. Every version is there, whatever became of its run."""
+    versions, runs = [], {}
+    if _is_name(dataset):
+        versions = every_page(client.search_model_versions, f"name = '{dataset}'")
+        runs = _runs_of(client, dataset, {version.run_id for version in versions})
+    aliases = aliases_of(client, dataset) if versions else {}
+    jobs = []
+    for version in versions:
+        number = int(version.version)
+        held = tuple(alias for alias, holder in aliases.items() if holder == number)
+        job = (
+            _job(client, dataset, runs[version.run_id], number)
+            if version.run_id in runs
+            else Job(client, dataset, "", GONE, version.creation_timestamp, version.tags, {}, {})
+        )
+        jobs.append(replace(job, version=number, aliases=held, version_tags=version.tags))
+    registered = {version.run_id for version in versions}
+    others = (
+        _job(client, dataset, run, None) for key, run in runs.items() if key not in registered
     )
-    if not runs:
+    jobs += [job for job in others if not job.deleted]
+    if not jobs:
         known = dataset_names(client)
         remedy = f"Choose one of: {listed(known)}." if known else "Train first."
         raise ForewarnError(f"There are no runs of dataset '{dataset}'. {remedy}")
-    found = every_page(client.search_model_versions, f"name = '{dataset}'")
-    aliases = aliases_of(client, dataset) if found else {}
-    versions: list[tuple[int | None, str]] = [(int(it.version), it.run_id) for it in found]
-    return [
-        _job(
-            client, dataset, run, number, tuple(a for a, held in aliases.items() if held == number)
-        )
-        for run in runs
-        for number in [number for number, owner in versions if owner == run.info.run_id] or [None]
-    ]
+    return sorted(jobs, key=lambda job: (-job.started, job.version or 0))
 
 
 def aliases_of(client: MlflowClient, dataset: str) -> dict[str, int]:
-    aliases = client.get_registered_model(dataset).aliases
-    return {alias: int(aliases[alias]) for alias in sorted(aliases)}
+    return read_aliases(client, dataset).holders
 
 
 def alias_history(client: MlflowClient, dataset: str, alias: str) -> list[int]:
-    """The versions that held the alias, oldest first, ending with today's holder, if any.
-
-    A holder that a person set in the MLflow UI counts like any other.
-    """
-    model = client.get_registered_model(dataset)
-    history = json.loads(model.tags.get(f"history.{alias}", "[]"))
-    if alias in model.aliases and history[-1:] != [int(model.aliases[alias])]:
-        history.append(int(model.aliases[alias]))
-    return history
-
-
-def move_alias(
-    client: MlflowClient, dataset: str, alias: str, history: list[int], why: str
-) -> None:
-    """Give the alias to the last version of `history`."""
-    client.set_model_version_tag(dataset, str(history[-1]), f"promoted.{alias}", why)
-    client.set_registered_model_alias(dataset, alias, str(history[-1]))
-    client.set_registered_model_tag(dataset, f"history.{alias}", json.dumps(history[-200:]))
+    """The versions that held the alias, oldest first, ending with today's holder, if any."""
+    return read_aliases(client, dataset).history(alias)
 
 
 def _source_of(client: MlflowClient, uri: str) -> str:
@@ -195,12 +193,35 @@ def downloaded_model(client: MlflowClient, uri: str) -> Iterator[Path]:
         yield found[0].parent if found else Path(folder)
 
 
-def _job(
-    client: MlflowClient, dataset: str, run: Run, version: int | None, aliases: tuple[str, ...] = ()
-) -> Job:
+def _is_name(dataset: str) -> bool:
+    """Whether a dataset could have this name, which is then safe in a query."""
+    return bool(re.fullmatch(r"[\w-]+", dataset))
+
+
+def _runs_of(client: MlflowClient, dataset: str, registered: set[str]) -> dict[str, Run]:
+    """The dataset's jobs and the `registered` runs, deleted or not, in whichever experiment."""
+    experiments = every_page(client.search_experiments, ViewType.ALL)
+    everywhere = [experiment.experiment_id for experiment in experiments]
+    named = [experiment.experiment_id for experiment in experiments if experiment.name == dataset]
+
+    def search(places: list[str], condition: str) -> dict[str, Run]:
+        found = every_page(client.search_runs, places, condition, ViewType.ALL) if places else []
+        return {run.info.run_id: run for run in found}
+
+    runs = search(everywhere, f"{IS_JOB} AND params.dataset = '{dataset}'")
+    # A job that failed at once has logged no dataset.
+    failed = search(named, f"{IS_JOB} AND attributes.status != 'FINISHED'")
+    runs |= {key: run for key, run in failed.items() if "dataset" not in run.data.params}
+    if others := [f"'{key}'" for key in registered - runs.keys() if key and _is_name(key)]:
+        runs |= search(everywhere, f"attributes.run_id IN ({', '.join(others)})")
+    return runs
+
+
+def _job(client: MlflowClient, dataset: str, run: Run, version: int | None) -> Job:
     info, data = run.info, run.data
-    logged = (data.params, data.metrics, data.tags)
+    logged, place = (data.params, data.metrics, data.tags), info.artifact_uri
+    place = local_file_uri_to_path(place) if place.startswith("file:") else place
     return Job(
         client, dataset, info.run_id, info.status, info.start_time, *logged,
-        version, aliases, info.artifact_uri,
+        version, (), place, info.lifecycle_stage != "active",
     )  # fmt: skip

@@ -37,10 +37,11 @@ localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] = "true";
 </script>"""
 
 
-def serve_ui(database_uri: str, experiment_id: str | None, port: int) -> None:
+def serve_ui(database_uri: str, experiment_id: str | None, port: int, view: str = "") -> None:
     """Until Ctrl-C or SIGTERM. Port 0 takes any free one. A server has its own UI: link to that."""
     page = f"#/experiments/{experiment_id}/runs" if experiment_id else "#/experiments"
     page += "?workflowType=machine_learning"  # or MLflow opens on its GenAI pages
+    page += f"&viewStateShareKey={view}" * bool(view)
     if database_uri.startswith(("http://", "https://")):
         print(f"The runs are on the server: {public_uri(database_uri).rstrip('/')}/{page}")
         return

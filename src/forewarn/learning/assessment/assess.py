@@ -15,6 +15,7 @@ from forewarn.learning.assessment.alarm import (
 from forewarn.learning.assessment.detector import assess_detector
 from forewarn.learning.assessment.findings import Findings
 from forewarn.learning.assessment.importance import importance
+from forewarn.learning.assessment.mistakes import add_mistakes
 from forewarn.learning.assessment.timing import assess_timing
 from forewarn.learning.evaluate import Evaluation, evaluate, required_warning, scoring_of
 from forewarn.plots import curves, diagnostics, shots
@@ -22,6 +23,7 @@ from forewarn.predictor.chain import Chain
 from forewarn.predictor.policy import Policy
 from forewarn.scoring.calibration import calibration
 from forewarn.scoring.operating import catch_scores
+from forewarn.scoring.outline import outline_text
 from forewarn.scoring.records import Records
 from forewarn.scoring.rmst import ideal_rmst, rmst_jitter
 from forewarn.scoring.scores import Scoring, auroc_name, bootstrap, chance_auroc, quartiles, scores
@@ -43,6 +45,7 @@ def assess(
             name, scores(evaluation.records, scoring) | catch_scores(evaluation.records, scoring)
         )
         findings.records[name] = evaluation.records
+        findings.documents[f"records/{name}_outline.json"] = outline_text(evaluation.slices)
         if chain.readout.gives_survival:
             jitter = rmst_jitter(evaluation.slices, evaluation.rmst, scoring.rmst_limit)
             findings.add(name, {"rmst_jitter_ms": 1e3 * jitter})
@@ -58,6 +61,7 @@ def assess(
     findings.metrics["threshold"] = threshold
     findings.add("test", scores_at(test.records, threshold, scoring) | operating_metrics(point))
     findings.json("operating_point.json", point | mistakes)
+    add_mistakes(chain, test, threshold, required, findings.plot)
 
     if validation.slices.disruptive.any():
         found, measure = importance(chain, validation, required)
