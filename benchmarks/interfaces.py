@@ -7,12 +7,15 @@ import os
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow.csv
 import pyarrow.parquet
 from common import FOREWARN, measured, options, show, workspace
 
+from forewarn.scoring.records import Records
 from forewarn.simulate.tokamak import simulate_tokamak
 from forewarn.tracking import registry, runs
 from forewarn.tracking.store import open_store
@@ -66,16 +69,23 @@ def ring_commands(name, *size):
 
 
 def copy_version(dataset, copies):
-    """Further versions with the first one's settings, scores and artifacts."""
-    client = open_store()
+    """Further versions with the first one's settings and artifacts, and risks of their own."""
+    client, generator = open_store(), np.random.default_rng(0)
     job = registry.jobs_of(client, dataset)[0]
+    records = Records.load(Path(job.artifacts, "records/val.npz"))
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(job.artifacts, folder, dirs_exist_ok=True)
+        shutil.copytree(
+            job.artifacts, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.png")
+        )
         for _ in range(copies):
+            risk = records.risk * generator.lognormal(0, 0.3, len(records.ids))[records.shot]
+            distinct, level = np.unique(risk, return_inverse=True)
+            varied = replace(records, risk=risk, level=level + 1, thresholds=len(distinct) + 2)
+            varied.save(Path(folder, "records/val.npz"))
             with runs.job_run(client, dataset, job.tags["mlflow.runName"], job.tags) as run:
                 run.log(job.params, job.metrics)
                 run.log_folder(Path(folder))
-                registry.register(run, dataset, {}, "")
+                registry.register(run, dataset, job.version_tags, "")
 
 
 if __name__ == "__main__":
@@ -92,15 +102,16 @@ if __name__ == "__main__":
         rows += [ring_commands("ring_4_sectors", "dataset.sectors=4"), ring_commands("ring")]
         show("Commands; train is untuned, on the data that inspect prepared", rows)
 
-        copy_version("one_b", 99)
+        copy_version("one_b", 299)
         others = {
             "forewarn --help": cell(FOREWARN, "--help"),
             "forewarn train --help": cell(FOREWARN, "train", "--help"),
             "a mistyped option": cell(FOREWARN, "promote", "x", "--dri-run", may_fail=True),
             "a mistyped key": cell(FOREWARN, "train", "tune.trails=3", may_fail=True),
-            "promote, 100 versions": cell(FOREWARN, "promote", "one_b"),
+            "promote, 300 versions": cell(FOREWARN, "promote", "one_b"),
             "promote again": cell(FOREWARN, "promote", "one_b"),
-            "leaderboard, 100 versions": cell(FOREWARN, "leaderboard", "one_b"),
-            "export": cell(FOREWARN, "export", "models:/one_b@best-50ms", "exported"),
+            "leaderboard, 300 versions": cell(FOREWARN, "leaderboard", "one_b"),
+            "export": cell(FOREWARN, "export", "models:/one_b@best-10ms", "exported"),
+            "evaluate": cell(FOREWARN, "evaluate", "exported", inputs["one_b"]),
         }
         show("Others", [{"command": name, "cost": cost} for name, cost in others.items()])
