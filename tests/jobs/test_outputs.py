@@ -154,3 +154,10 @@ def test_inspect_replaces_only_its_own_plot(empty_folder):
         with pytest.raises(SystemExit, match=name):
             command(*inspect, "--out", name)
     assert Path("shots.png").read_text() == "mine"
+
+
+def test_a_report_never_replaces_another_page(empty_folder):
+    Path("index.html").write_text("<title>Mine</title>")
+    with pytest.raises(SystemExit, match=r"index\.html exists and is not a report"):
+        command("report", "--out", "index.html")
+    assert Path("index.html").read_text() == "<title>Mine</title>"

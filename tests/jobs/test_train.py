@@ -226,6 +226,7 @@ def test_every_config_composes(file):
         "custom_logs": ["dataset.path=x", "dataset.runs=y"],
         "auroc": ["metric.warning_time=20ms"],
         "supply": ["dataset=aps"],
+        "listed": ["split.test=[1]"],
     }
     config = compose([f"{file.parent.name}={file.stem}", *needs.get(file.stem, [])])
     assert config.metric.warning_time in ("0", "20ms", "50ms", "10min", file.stem[6:])

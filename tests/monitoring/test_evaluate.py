@@ -189,6 +189,9 @@ def test_an_edited_threshold_has_no_promised_rates(job, model, tmp_path):
     assert found.promises == []
     assert "edited by hand" in repr(found)
     assert "Not logged, since its threshold" in repr(found)
+    assert "test/fpr" not in edited.scores
+    assert "fpr" not in edited.about["operating_point"]
+    assert edited.scores["test/auroc_50ms"] == model.scores["test/auroc_50ms"]
 
 
 def test_the_worst_mistakes_are_drawn_with_the_signal_that_mattered(model):

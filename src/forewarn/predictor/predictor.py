@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from forewarn.predictor.chain import Chain
+from forewarn.predictor.edits import true_of
 from forewarn.predictor.policy import Policy
 from forewarn.predictor.runtime import OnnxNetwork
 from forewarn.predictor.stream import Stream
@@ -35,6 +36,9 @@ class Predictor:
     chain: Chain
     policy: Policy
     about: dict[str, Any]  # where it came from, its operating point and its scores
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "about", true_of(self.about, self.threshold))
 
     @property
     def signals(self) -> list[str]:

@@ -9,12 +9,13 @@ import numpy as np
 
 from forewarn.episodes import Episodes
 from forewarn.errors import FitError, ForewarnError, listed
-from forewarn.jobs.datasets import cached_preparation, located
+from forewarn.jobs.datasets import cached_preparation, located, require_unchanged
 from forewarn.jobs.provenance import VALIDATION, validation_key
 from forewarn.learning.evaluate import evaluate, scoring_of
 from forewarn.predictor.clock import Clocking
 from forewarn.predictor.slices import read_slices
 from forewarn.preparation.prepare import open_dataset
+from forewarn.preparation.prepared import Origin
 from forewarn.ranking.trivial import Trivial
 from forewarn.ranking.versions import Unusable, Version, logged_predictor, logged_records, reading
 from forewarn.scoring.outline import outline_text, read_outline
@@ -109,11 +110,18 @@ class SharedData:
                 source = open_dataset(self._dataset, clocking.columns)
                 if missing := sorted(set(clocking.columns) - set(source.columns)):
                     raise Unusable(f"the data lacks its signals {listed(missing)}")
-                self._slices[repr(clocking)] = read_slices(source, clocking, wanted)
+                slices = read_slices(source, clocking, wanted)
+                require_unchanged(self._dataset, self._origin)
+                self._slices[repr(clocking)] = slices
             except ForewarnError as error:
                 raise Unusable(f"it cannot read this data ({error})") from error
         slices = self._slices[repr(clocking)]
         return slices.take(np.isin(slices.ids, self.split[part]))
+
+    @property
+    def _origin(self) -> Origin:
+        tags = self.tags
+        return Origin(tags["data.path"], tags["data.md5"], tags.get("data.runs_md5", ""), False)
 
     @cached_property
     def _dataset(self) -> Dataset | str:
@@ -124,9 +132,9 @@ class SharedData:
             config, origin = located(self.config)
         except ForewarnError:
             return f"{needs} cannot be read {remedy}"
-        before = (self.tags["data.md5"], self.tags.get("data.runs_md5", ""))
-        if (origin.digest, origin.runs_digest) != before:
-            return f"{needs} has changed from md5 {before[0]} {remedy}"
+        before = self._origin
+        if (origin.digest, origin.runs_digest) != (before.digest, before.runs_digest):
+            return f"{needs} has changed from md5 {before.digest} {remedy}"
         return config.dataset
 
 

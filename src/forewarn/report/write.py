@@ -9,6 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from forewarn.errors import ForewarnError
+from forewarn.jobs.outputs import refuse_foreign
 from forewarn.ranking.account import contest_text
 from forewarn.ranking.contest import Contest, assemble
 from forewarn.ranking.goals import usual_goals
@@ -26,11 +27,14 @@ from forewarn.report.wording import reworded
 from forewarn.tracking.registry import Job, dataset_names, jobs_of
 from forewarn.tracking.store import open_store
 
+TITLE = b"<title>Forewarn report</title>"
+
 
 def write_report(dataset: str | None, out: Path) -> Path:
     """Of one dataset, or of all. Returns the folder that holds the PDFs and CSVs."""
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise ForewarnError(f"{out} is not an HTML file. Name one, as in --out report.html.")
+    refuse_foreign(out, "a report", lambda file: TITLE in file.read_bytes())
     client = open_store()
     names = [dataset] if dataset else dataset_names(client)
     if not names:
