@@ -35,6 +35,8 @@ hydra:
     dir: .forewarn/hydra/${now:%Y%m%d-%H%M%S-%f}
   sweep:
     dir: ${hydra.run.dir}
+  hydra_logging:
+    disable_existing_loggers: false  # or our own warnings would be lost
   job:
     name: train
     chdir: false

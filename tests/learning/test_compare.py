@@ -115,3 +115,9 @@ def test_on_real_mast_shots_hazard_beats_the_baseline_and_is_calibrated(real_dat
     assert result.scores["test/brier_50ms"] < result.scores["chance/brier_50ms"]
     peaks = result.records["test"].peak_risks()
     assert len(set(peaks)) == len(peaks)
+
+
+def test_rare_disruptions_are_dealt_to_every_fold(table):
+    rare = table.time_until_disrupt.where(table.shot.isin([1, 7, 27, 51, 77, 97]))
+    found = forewarn.compare(table.assign(time_until_disrupt=rare), ["threshold"], trials=0)
+    assert found.scores.query("score == 'auroc_50ms'").value.notna().all()

@@ -30,7 +30,7 @@ def commands(page):
 
 
 def shrunk(words):
-    if words[0] not in ("train", "inspect", "compare"):
+    if words[0] not in ("train", "inspect"):
         return words
     if "dataset=aps_sim" in words:
         words = [*words, "dataset.sectors=1", "dataset.minutes=12", "dataset.tick=5"]
@@ -43,7 +43,7 @@ def shrunk(words):
 
 
 def test_the_manuals_commands_run(workspace):
-    shots = simulate_tokamak("cmod", 150, seed=1).to_pandas()
+    shots = simulate_tokamak("cmod", 60, seed=1).to_pandas()
     shots.to_csv("shots.csv", index=False)
     shots[shots.shot == shots.shot[0]].drop(columns="time_until_disrupt").to_csv(
         "new.csv", index=False

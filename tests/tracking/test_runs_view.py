@@ -15,6 +15,7 @@ from support import FOREWARN, train
 from forewarn.plots.style import StyledFigure
 
 DATA = ("dataset=custom", "dataset.path=shots.parquet")
+COLUMNS = ("params.`model`", "params.`metric`", "tags.`version`", "metrics.`val/auroc_50ms`")
 
 
 @pytest.fixture(scope="module")
@@ -77,14 +78,16 @@ def test_the_link_opens_on_scores_best_first_and_compare_shows_the_plots(study):
             page = browser.new_page(viewport={"width": 1700, "height": 1000})
             page.goto(link, timeout=90_000)
             for place, job in enumerate(jobs):
-                row = (
-                    page.get_by_role("row")
-                    .filter(has_text=re.compile(r"^\w+auroc_50ms\d"))
-                    .nth(place)
-                )
-                expect(row).to_contain_text(f"{job.params['model']}auroc_50ms{job.version}")
-                score = row.get_by_role("gridcell").nth(3).inner_text()
-                assert float(score) == pytest.approx(job.metrics["val/auroc_50ms"], abs=1e-2)
+                # The grid places its cells by style, in no fixed order in the page.
+                model, metric, version, score = cells = [
+                    page.locator(f'[row-index="{place}"] [col-id="{column}"]') for column in COLUMNS
+                ]
+                expect(model).to_have_text(job.params["model"])
+                expect(metric).to_have_text("auroc_50ms")
+                expect(version).to_have_text(str(job.version))
+                shown = float(score.inner_text())
+                assert shown == pytest.approx(job.metrics["val/auroc_50ms"], abs=1e-2)
+                assert max(cell.bounding_box()["x"] for cell in cells) < 1500
                 name = job.tags["mlflow.runName"]
                 page.get_by_role("row").filter(has_text=name).get_by_label("row selection").check()
             page.get_by_role("button", name="Compare").click()

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 from tqdm import tqdm
 
-from forewarn.arrays import Ints
+from forewarn.arrays import Bools, Ints
 from forewarn.episodes import Episodes
 from forewarn.errors import ForewarnError
 from forewarn.learning.assessment.alarm import choose_threshold
@@ -89,7 +89,17 @@ def _folds(slices: Episodes, config: Config, folds: int) -> dict[str, int]:
             groups_of(slices, config.split)[order], return_index=True, return_inverse=True
         )
         block[order] = np.unique(block[order][firsts], return_inverse=True)[1][group]
-    return dict(zip(slices.ids.tolist(), (block % folds).tolist(), strict=True))
+    fold = _dealt(block, slices.disruptive, folds)[block]
+    return dict(zip(slices.ids.tolist(), fold.tolist(), strict=True))
+
+
+def _dealt(block: Ints, disruptive: Bools, folds: int) -> Ints:
+    """Each block's fold. They take turns, unless that leaves a fold without the rarer class."""
+    rare = np.bincount(block, disruptive == (disruptive.mean() < 0.5))
+    dealt = np.arange(len(rare)) % folds
+    if not np.bincount(dealt, rare, folds).all():
+        dealt[np.argsort(-rare, kind="stable")] = dealt.copy()
+    return dealt
 
 
 def _parts(slices: Episodes, fold_of: Mapping[str, int], fold: int, folds: int) -> Ints:

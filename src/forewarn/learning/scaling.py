@@ -11,6 +11,7 @@ from forewarn.predictor.scaling import MUTED, Scaling
 # Deviations from the median at which the scale turns logarithmic. At 4 it blunted precursors.
 KNEE = 16.0
 LEAST_LEAP = 4.0  # deviations by which any signal may leap
+LEAP_GROWTH = 0.5  # of a scaled signal's own size, by which it may leap farther
 UNSCALED_LEAP = 100.0  # the same, for a model that looks for ripple in a signal's own units
 RAREST_LEAP = 1e-4  # of the ticks: lasting leaps that are rarer may be two spikes in a row
 MOST_VALUES = 4_000_000  # that are looked at
@@ -35,7 +36,8 @@ def fit_scaling(slices: Episodes, method: str, safeguards: bool) -> Scaling:
     else:
         # To a detector, a constant's first change is news.
         scale = np.where(constant, 1.0 if method == "robust" else MUTED, deviation)
-        scaling = Scaling(np.nan_to_num(center), np.where(empty, MUTED, scale), knee=KNEE)
+        scale = np.where(empty, MUTED, scale)
+        scaling = Scaling(np.nan_to_num(center), scale, knee=KNEE, leap_growth=LEAP_GROWTH)
         least = np.full(len(center), LEAST_LEAP)
     leaps = np.maximum(_lasting_leaps(scaling(some.values), some), least)
     return replace(scaling, largest_leap=tuple(leaps.tolist()))

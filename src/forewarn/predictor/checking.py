@@ -28,7 +28,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(("class_time", "largest", "largest_log", "steepest"), POSITIVE),
     **dict.fromkeys(("knee", "largest_leap"), POSITIVE),
     **dict.fromkeys(("hold", "fit_window", "baseline", "readings", "least"), NOT_NEGATIVE),
-    **dict.fromkeys(("longest_ages", "stale_after", "shortest"), NOT_NEGATIVE),
+    **dict.fromkeys(("longest_ages", "stale_after", "shortest", "leap_growth"), NOT_NEGATIVE),
     "ClassProbability.horizon": NOT_NEGATIVE,
     "Clocking.jitter": ("from 0 to 0.5", lambda it: 0 <= it <= 0.5),
     "Clocking.inputs": ("distinct names", lambda it: 0 < len(it) == len(set(it))),

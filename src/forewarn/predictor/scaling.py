@@ -29,6 +29,8 @@ class Scaling:
     # A value that leaps farther than this from the two before it waits a tick to be confirmed.
     # Until then the nearer of those two stands in for it.
     largest_leap: tuple[float, ...] | None = None
+    # It may leap farther by this share of that stand-in's size, so fast growth is never held back.
+    leap_growth: float = 0.0
 
     def __call__(self, values: Floats) -> Floats:
         """Each reading by itself, with no regard for leaps."""
@@ -48,7 +50,8 @@ class Scaling:
         if not np.count_nonzero(np.abs(scaled - rows[1:-1]) > self._leap):
             return scaled
         median = median_of(scaled, rows[1:-1], rows[:-2])
-        return np.where(np.abs(scaled - median) > self._leap, median, scaled)
+        allowed = self._leap + np.float32(self.leap_growth) * np.abs(median)
+        return np.where(np.abs(scaled - median) > allowed, median, scaled)
 
     @property
     def muted(self) -> Bools:

@@ -78,6 +78,8 @@ def load_predictor(folder: Path) -> Predictor:
             _built_by_kind(READOUTS, saved["readout"]),
             saved["alarm"].pop("hold"),
         )
+        if not isinstance(saved["about"], dict):
+            raise ValueError(f"about cannot be {saved['about']!r:.40}")
         predictor = Predictor(chain, Policy(**saved["alarm"]), saved["about"])
         check_predictor(predictor)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
