@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forewarn.arrays import Floats
+from forewarn.arrays import Floats, Ints
 from forewarn.episodes import TIME_NOISE, offsets_of
 from forewarn.errors import ForewarnError
 from forewarn.predictor.fill import Fill, latest_readings
@@ -73,17 +73,22 @@ class Clocking:
 class Selection(NamedTuple):
     """One entry for each new tick. The middle of a long gap in a log is left out."""
 
-    numbers: list[int]
     rows: list[int]  # the row that it selected; -1 for the last row of the call before
     armed: list[bool]
     repeats: list[int]  # the places of the ticks whose row an earlier tick took
+    skips: dict[int, int]  # how many ticks were left out before a place
 
 
 class Ticks(NamedTuple):
     values: Floats
-    numbers: list[int]
     rows: list[int]
     armed: list[bool]
+    first: int
+    skips: dict[int, int]
+
+    @property
+    def numbers(self) -> Ints:
+        return _numbers(self.first, len(self.rows), self.skips)
 
 
 class Clock:
@@ -101,9 +106,9 @@ class Clock:
 
     def __call__(self, times: list[float], values: Floats) -> Ticks | None:
         """The ticks that these rows complete, if any. `values` must not change afterwards."""
-        clocking, carried = self.clocking, self._waiting is not None
+        clocking, first, carried = self.clocking, self.next_tick, self._waiting is not None
         values = clocking.readings(values)
-        numbers, rows, armed, repeats = self.select(times, values[:, self._gate_column].tolist())
+        rows, armed, repeats, skips = self.select(times, values[:, self._gate_column].tolist())
         earlier, self._unused = self._unused, values[-1:]
         if clocking.gathers and (carried or len(times) > 1):
             known = np.concatenate((earlier, values)) if carried else values
@@ -118,13 +123,13 @@ class Clock:
 
         width = len(clocking.inputs)
         if clocking.interpolate:
-            ticks = self.time_of(np.array(numbers))
+            ticks = self.time_of(_numbers(first, len(rows), skips))
             slices = _interpolate(ticks, np.array(times), values[:, :width])
         else:
             slices = self.fill(readings)[:, :width]
         if clocking.longest_ages:
             armed = np.logical_and(armed, ~np.isnan(slices).all(axis=1)).tolist()
-        return Ticks(_combine(slices, clocking), numbers, rows, armed)
+        return Ticks(_combine(slices, clocking), rows, armed, first, skips)
 
     def time_of(self, ticks: Any) -> Any:
         return self.start + ticks * self.clocking.tick
@@ -138,12 +143,15 @@ class Clock:
             self.start = times[0]
         clocking, start, tick, waiting = self.clocking, self.start, self.next_tick, self._waiting
         step, jitter, gate, flattop = clocking.tick, clocking.jitter, clocking.gate, self._gate
-        selection = numbers, rows, armed, repeats = Selection([], [], [], [])
+        selection = rows, armed, repeats, skips = Selection([], [], [], {})
+        longest = clocking.longest_gap
         for row, reading in enumerate(zip(times, gate_readings, strict=True)):
             phase = (reading[0] - start) / step
             if tick < phase - jitter:
                 following = math.ceil(phase - jitter)
-                passed = int(min(following - tick, clocking.longest_gap))
+                if (passed := following - tick) > longest:
+                    skips[len(rows) + int(longest) - 1] = passed - int(longest)
+                    passed = int(longest)
                 if len(rows) + passed > MOST_TICKS:
                     raise ForewarnError(
                         f"Times from {start:g} to {reading[0]:g} s would be over {MOST_TICKS:,} "
@@ -152,8 +160,6 @@ class Clock:
                 if waiting and gate and flattop:
                     gate.read(flattop, *waiting)
                 repeats += range(len(rows) + bool(waiting), len(rows) + passed)
-                numbers += range(tick, tick + passed - 1)
-                numbers.append(following - 1)
                 rows += [row - 1] * passed
                 armed += [flattop is None or flattop.armed] * passed
                 tick = following
@@ -161,12 +167,17 @@ class Clock:
             if tick <= phase + jitter:
                 if gate and flattop:
                     gate.read(flattop, *reading)
-                numbers.append(tick)
                 rows.append(row)
                 armed.append(flattop is None or flattop.armed)
                 tick, waiting = tick + 1, None
         self.next_tick, self._waiting = tick, waiting
         return selection
+
+
+def _numbers(first: int, count: int, skips: dict[int, int]) -> Ints:
+    steps = np.ones(count, np.int64)
+    steps[list(skips)] += np.array(list(skips.values()), np.int64)
+    return first - 1 + steps.cumsum()
 
 
 def _interpolate(tick_time: Floats, time: Floats, values: Floats) -> Floats:

@@ -38,7 +38,7 @@ def clock_episodes(tables: Sequence[Episodes], clocking: Clocking) -> Episodes:
         _require_dense(name, time, clocking)
         ticks = clock(time, raw.values[span]) if time else None
         armed = np.flatnonzero(ticks.armed if ticks else [])
-        times.append(clock.time_of(np.take(ticks.numbers, armed)) if ticks else times[0])
+        times.append(clock.time_of(ticks.numbers[armed]) if ticks else times[0])
         values.append(ticks.values[armed] if ticks else values[0])
     return replace(
         raw,

@@ -92,7 +92,7 @@ def prepare(
         dropped = dropped_episodes(survey, slices, choices, dataset, unlisted(slices, config.split))
         kept = ~np.isin(slices.ids, list(dropped))
         parts = np.full(len(slices), -1)
-        parts[kept] = _parts(slices.take(kept), config, assign)
+        parts[kept] = _parts(slices.keep_signals([]).take(kept), config, assign)
         if not remaining:  # it will not settle, so the shots that chose last do not test
             parts[choosers & (parts == TEST)] = VAL
             break

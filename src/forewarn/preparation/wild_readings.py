@@ -14,6 +14,7 @@ from forewarn.preparation.survey import Survey
 _NINES = re.compile(r"-?9{2,}(\.9+|\.25)?")
 _INTEGER_ENDS = (-(2.0**15), 2.0**15 - 1, 2.0**16 - 1, -(2.0**31), 2.0**31, 2.0**32)
 _ABSURD = 1e29  # above any density, in m⁻³
+BLOCK_VALUES = 100_000  # that are looked at together, to spare memory
 SPIKE = 20  # interquartile ranges from both of its neighbours
 
 
@@ -42,9 +43,14 @@ def spikes(slices: Episodes) -> dict[str, dict[str, Any]]:
     if len(values) < 3:
         return found
     spread = quantile_range(values, 0.25)
-    with np.errstate(over="ignore"):
-        apart = np.abs(values[1:-1] - median_of(values[1:-1], values[:-2], values[2:]))
-        rows, columns = np.nonzero(apart > np.where(spread > 0, SPIKE * spread, np.inf))
+    limit, block = np.where(spread > 0, SPIKE * spread, np.inf), BLOCK_VALUES // len(spread) + 1
+    places = []
+    for start in range(0, len(values) - 2, block):
+        own = values[start : start + block + 2]
+        with np.errstate(over="ignore"):
+            apart = np.abs(own[1:-1] - median_of(own[1:-1], own[:-2], own[2:]))
+        places.append(np.flatnonzero(apart > limit) + start * len(spread))
+    rows, columns = np.divmod(np.concatenate(places), len(spread))
     inside = shot[rows] == shot[rows + 2]
     for column in np.unique(columns[inside]):
         counts = Counter(values[rows[inside & (columns == column)] + 1, column].tolist())
