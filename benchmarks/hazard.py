@@ -1,48 +1,47 @@
-"""`hazard` against the papers' five models: equal trials, default protocol, simulated data.
+"""`hazard` against the papers' five models, untuned, on simulated data.
 
-Each seed is a new simulated campaign. The models were developed on seeds below 200.
+Each seed is a campaign to train on. Every model is then scored on all of one further campaign,
+since a test split has too few disruptions to measure AUWTC well.
 """
 
-import subprocess
-
 import pandas as pd
-from common import FOREWARN, options, show, workspace
+from common import options, show, workspace
 
+import forewarn
+from forewarn.api.fit import problem_in_memory
+from forewarn.episodes import concatenate
+from forewarn.learning.evaluate import evaluate
 from forewarn.protocol import CAUSAL
-from forewarn.scoring.objective import rmst_objective
-from forewarn.tracking.registry import jobs_of
-from forewarn.tracking.store import open_store
+from forewarn.scoring.scores import Scoring, scores
+from forewarn.settings.compose import compose
 
-DATASETS = ("cmod_sim", "d3d_sim")
-SCORES = ["auwtc_ms", "auroc_10ms", "auroc_50ms", "auroc_100ms", "rmst_error"]
+FURTHER = {"cmod_sim": [], "d3d_sim": ["dataset.shots=4000"]}
 
 
-def test_scores(job):
-    found = {name[5:]: value for name, value in job.metrics.items() if name.startswith("test/")}
-    found["rmst_error"] = rmst_objective(found, CAUSAL)
-    return {"model": job.params["model"], "data": job.tags["data.path"], **found}
+def further_shots(dataset):
+    config = compose([f"dataset={dataset}", "dataset.seed=399", *FURTHER[dataset]])
+    return concatenate(list(problem_in_memory(config).parts.values()))
+
+
+def scored(dataset, model, seed, shots):
+    fitted = forewarn.fit(dataset=dataset, model=model, trials=0, settings={"dataset.seed": seed})
+    scoring = Scoring(CAUSAL)
+    return {"model": model, **scores(evaluate(fitted.chain, shots, scoring).records, scoring)}
 
 
 if __name__ == "__main__":
     parser = options(__doc__)
-    parser.add_argument("--seeds", default="201,202,203")
-    parser.add_argument("--trials", default="6")
+    parser.add_argument("--datasets", default="cmod_sim,d3d_sim")
+    parser.add_argument("--models", default="hazard,rf,km,cph,dcph,dsm")
+    parser.add_argument("--seeds", default="301,302")
     arguments = parser.parse_args()
     with workspace(arguments.workspace):
-        sweep = [f"dataset.seed={arguments.seeds}", f"dataset={','.join(DATASETS)}"]
-        sweep += ["model=hazard,rf,km,cph,dcph,dsm", "metric=auwtc", "hydra/launcher=joblib"]
-        subprocess.run(
-            [FOREWARN, "train", "-m", *sweep, f"tune.trials={arguments.trials}"], check=True
-        )
-        for dataset in DATASETS:
-            jobs = [job for job in jobs_of(open_store(), dataset) if job.status == "FINISHED"]
-            table = pd.DataFrame(map(test_scores, jobs))
-            more = ["rmst_error_disruptive", "rmst_error_stable", "brier_50ms", "rmst_jitter_ms"]
-            means = table.groupby("model")[SCORES + more].mean()
-            show(f"{dataset}: mean test scores", means.reset_index().to_dict("records"))
-            # The rival is the best on the test shots, which can only count against hazard.
-            rival = means.drop("hazard").auwtc_ms.idxmax()
-            by_seed = table.pivot(index="data", columns="model", values="auwtc_ms")
-            ratio = means.auwtc_ms["hazard"] / means.auwtc_ms[rival]
-            each = (by_seed["hazard"] / by_seed[rival]).round(2).tolist()
-            print(f"AUWTC is {ratio:.2f} times {rival}'s; by seed {each}")
+        for dataset in arguments.datasets.split(","):
+            shots = further_shots(dataset)
+            table = pd.DataFrame(
+                scored(dataset, model, int(seed), shots)
+                for seed in arguments.seeds.split(",")
+                for model in arguments.models.split(",")
+            )
+            means = table.groupby("model", sort=False).mean().reset_index()
+            show(f"{dataset}: mean scores", means.to_dict("records"))

@@ -89,7 +89,8 @@ def decide(contest: Contest, jobs: Sequence[Job], goal: Goal) -> Decision:
     passed = _passed_over(ranking, best)
     if defender is None:
         among = len({it.candidate.version.origin for it in ranking.by_score})
-        return outcome(best, f"best validation {name} of {among}: {_value(best)}", *passed)
+        rivals = "those that qualify" if passed else among
+        return outcome(best, f"best validation {name} of {rivals}: {_value(best)}", *passed)
 
     origin = defender.candidate.version.origin
     challenger = next(
