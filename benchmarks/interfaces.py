@@ -47,14 +47,16 @@ def shot_commands(path, name):
     row["predict"] = cell(FOREWARN, "predict", "exported", path, "--out", out)
     row["Python predict"] = cell(sys.executable, "-c", API, path)
     # Any column serves as a risk for timing, and the time has no gaps.
+    scored = f"scored{Path(path).suffix}"
     read = pyarrow.csv.read_csv if out.endswith("csv") else pyarrow.parquet.read_table
     write = pyarrow.csv.write_csv if out.endswith("csv") else pyarrow.parquet.write_table
     table = read(path).select(["shot", "time", "time_until_disrupt"])
     labels = pyarrow.array(table["time_until_disrupt"].to_numpy(), from_pandas=True)
     write(
-        table.set_column(2, "time_until_disrupt", labels).append_column("risk", table["time"]), out
+        table.set_column(2, "time_until_disrupt", labels).append_column("risk", table["time"]),
+        scored,
     )
-    return row | {"score": cell(FOREWARN, "score", out)}
+    return row | {"score": cell(FOREWARN, "score", scored)}
 
 
 def ring_commands(name, *size):

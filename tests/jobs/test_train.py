@@ -125,7 +125,9 @@ def test_only_a_simulators_own_files_are_simulated_and_each_seed_has_its_own(emp
 def test_validation_picks_a_hold_time_that_rides_out_spikes(workspace):
     table = precursor_shots(shots=200)
     spikes = table.time_until_disrupt.isna() & table.time.round(3).isin([0.3, 0.32])
-    table.loc[spikes, list("abcd")] = [100, -100, -100, 100]  # for one tick, it is not believed
+    # They last two ticks, since the scaling alone would ride out one.
+    sizes = 100 * np.random.default_rng(0).normal(size=(200, 4))
+    table.loc[spikes, list("abcd")] = sizes[table.shot[spikes]]
     table["a"] -= table.c.where(table.time_until_disrupt < 0.2, 0)
     table.to_parquet("shots.parquet")
     settings = (
@@ -133,13 +135,13 @@ def test_validation_picks_a_hold_time_that_rides_out_spikes(workspace):
         "dataset.path=shots.parquet",
         "model=autoencoder",
     )
-    plain, held = train(*settings), train(*settings, "alarm.holds=[0,5ms,300ms]")
-    assert (plain.params["hold"], held.params["hold"]) == ("0.0", "0.02")
+    plain, held = train(*settings), train(*settings, "alarm.holds=[0,25ms,300ms]")
+    assert (plain.params["hold"], held.params["hold"]) == ("0.0", "0.04")
     assert held.metrics["test/auroc_50ms"] > plain.metrics["test/auroc_50ms"] + 0.1
     before, after = (
         forewarn.load(f"models:/custom/{it}").predict(table[table.shot == 1]) for it in (1, 2)
     )
-    np.testing.assert_array_equal(after.risk, before.risk.rolling(2).min().fillna(0))
+    np.testing.assert_array_equal(after.risk, before.risk.rolling(3).min().fillna(0))
 
 
 def test_a_signal_that_training_never_saw_changes_nothing(workspace):

@@ -223,6 +223,8 @@ def test_stream_equals_batch_on_real_shots_with_gaps(model, real_data):
 @pytest.mark.parametrize("model", ["hazard", "km", "dsm", "autoencoder"])
 def test_contributions_name_the_signal_that_drives_a_disruption(model):
     table = precursor_shots()
+    # With only four signals, an autoencoder's two latent units smear one's error over the others.
+    table[list("efghijkl")] = np.random.default_rng(1).normal(size=(len(table), 8))
     result = forewarn.fit(table, model, trials=0)
     importance = pd.read_csv(io.StringIO(result.documents["importance.csv"]), index_col="signal")
     assert importance.importance.idxmax() == "c"
