@@ -104,7 +104,9 @@ MODELS = {
     "alarmed hazard": lambda: lifted(fitted("hazard", FEW_TREES, alarm_trees=True)),
     "threshold": lambda: changed(fitted("threshold"), gate=Gate("ip", least=5e5, most=1e6)),
     "logs": lambda: on_logs(fitted("cph")),
-    "logs on change": lambda: changed(on_logs(fitted("cph")), on_change=("li", "q95", "ip_prog")),
+    "logs on change": lambda: changed(
+        on_logs(fitted("cph")), on_change=("li", "q95", "ip_prog"), averages=True
+    ),
     "failed fits": lambda: changed(fitted("cph"), zero_is_missing=("li", "q95", "kappa")),
     **{
         f"format 1 {name}": lambda name=name: forewarn.load(FORMAT_1 / name)

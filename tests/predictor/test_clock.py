@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +12,8 @@ from forewarn.predictor.clock import Clock
 from forewarn.predictor.clocking import Clocking
 from forewarn.predictor.features import Heating, Multiscale, Present, Window
 from forewarn.predictor.filters import RunningAverages
+from forewarn.predictor.gate import Gate
+from forewarn.predictor.health import Health
 from forewarn.predictor.scaling import Scaling
 from forewarn.predictor.slices import clock_episodes
 from forewarn.preparation.cadence import cadence
@@ -96,9 +100,18 @@ def test_a_logs_tick_takes_each_channels_latest_reading_from_whichever_row():
     np.testing.assert_array_equal(found.values.T, [[1, 2, 3, 4, 5], [NAN, 8, 8, 8, NAN]])
 
 
+def test_a_slowed_tick_takes_the_mean_of_its_rows_unless_they_are_changes():
+    raw = shot(range(7), a=[1, 2, 3, 7, NAN, 5, NAN], b=[1, 2, 3, NAN, NAN, NAN, NAN])
+    logs = {"longest_ages": (1, 1), "gathers": True, "averages": True, "on_change": ("b",)}
+    clocking = Clocking(3.0, ("a", "b"), **logs)
+    for tables in ([raw], [raw.keep_signals(["a"]), raw.keep_signals(["b"])]):
+        found = clock_episodes(tables, clocking)
+        np.testing.assert_array_equal(found.values.T, [[1, 4, 5], [1, 3, 3]])
+
+
 def test_a_month_without_rows_costs_a_log_no_ticks():
-    clock = Clock(Clocking(0.1, ("a",), longest_ages=(3,)))
-    assert len(clock([0, 3e6], np.ones((2, 1), np.float32)).armed) < 10
+    found = clock_shots(shot([0, 3e6], a=[1, 2]), Clocking(0.1, ("a",), longest_ages=(3,)))
+    np.testing.assert_allclose(found.time, [0, 0.1, 0.2, 0.3, 3e6])
 
 
 def test_an_absurd_time_is_refused_before_memory_runs_out():
@@ -106,21 +119,63 @@ def test_an_absurd_time_is_refused_before_memory_runs_out():
         clock_shots(shot([0, 1e9], a=[1, 2]), Clocking(0.02, ("a",)))
 
 
-readings = st.sampled_from([NAN, np.inf, -2e5, 2e5, 2.1e5, 5e5])
-rows = st.lists(
-    st.tuples(st.sampled_from([0.25, 0.5, 1, 1, 3.5, 9]), readings, readings), min_size=1
-)
+HEALTH = Health((0.5, -4), (4, 4), (0.5, 0), (0.01, 0.01), (False, True), (1, 2), (1, 3))
+SHOTS = Clocking(1.0, ("a", "b"), Gate("gate", 1.5, 3.5, 0.3, 0.8), longest_jump=12)
+LOGS = Clocking(1.0, ("a", "b", "gate"), longest_ages=(1, 3, 2), gathers=True)
+CLOCKINGS = [
+    SHOTS,
+    replace(SHOTS, polarity=("b", "a"), health=HEALTH),
+    replace(SHOTS, gate=Gate("gate", 2, 2, largest_step=0.8), health=HEALTH),
+    replace(SHOTS, gate=None, health=HEALTH, missing_values=(-9999.0,)),
+    LOGS,
+    replace(LOGS, gathers=False),
+    replace(LOGS, averages=True, on_change=("b",)),
+]
 
 
-@given(rows, st.sampled_from([None, (1, 3)]), st.booleans())
-def test_the_clock_gives_the_same_whole_or_row_by_row(rows, ages, gathers):
-    table = np.array(rows)
-    times, values = table[:, 0].cumsum().tolist(), table[:, 1:].astype(np.float32)
-    clocking = Clocking(1.0, ("ip",), gate_of("ip_prog"), longest_ages=ages, gathers=gathers)
-    whole, clock = Clock(clocking)(times, values), Clock(clocking)
-    parts = [it for row, time in enumerate(times) if (it := clock([time], values[row : row + 1]))]
-    assert [armed for part in parts for armed in part.armed] == whole.armed
-    np.testing.assert_array_equal(np.concatenate([part.values for part in parts]), whole.values)
+def stepped(raw, clocking):
+    """The time, values and causes of each armed tick."""
+    rows = []
+    for span in raw.spans():
+        clock = Clock(clocking)
+        for time, row in zip(raw.time[span].tolist(), raw.values[span], strict=True):
+            first = clock.time_of(0)
+            if not (ticks := clock.step(time, row[None].copy())):
+                continue
+            skipped = np.cumsum([ticks.skips.get(it, 0) for it in range(len(ticks.armed))])
+            times = np.nan_to_num(first, nan=time) + np.arange(len(skipped)) + skipped
+            causes = np.zeros((len(times), len(row))) if ticks.causes is None else ticks.causes
+            rows += list(np.column_stack([times, ticks.values, causes])[ticks.armed])
+    return np.array(rows)
+
+
+@pytest.mark.parametrize("clocking", CLOCKINGS)
+@pytest.mark.parametrize("unrest", [0.03, 0.2, 0.7])
+def test_the_clock_gives_the_same_for_whole_shots_as_row_by_row(clocking, unrest):
+    generator = np.random.default_rng(0)
+    lengths = generator.integers(0, 60, 80)
+    offsets, count = offsets_of(lengths), lengths.sum()
+
+    def mostly(usual, *others):
+        return np.where(generator.random(count) < unrest, generator.choice(others, count), usual)
+
+    odd = (NAN, NAN, np.inf, 0, 1, 1, 1.001, 8, 20, 50, -9999)
+    a, b = (mostly(generator.uniform(low, 4, count), *odd) for low in (0.5, -4))
+    columns = {"a": a, "b": b, "gate": mostly(2, NAN, 0, 2.2, 3, 9)}
+    columns = {name: it[np.arange(count) - mostly(0, 1, 2)] for name, it in columns.items()}
+    raw = replace(
+        shot(mostly(1, 0, 0.25, 0.5, 0.5, 3.5, 9).cumsum(), **columns),
+        ids=np.arange(len(lengths)).astype(str),
+        offsets=offsets,
+        event_time=np.full(len(lengths), NAN),
+    ).keep_signals(clocking.columns)
+    found = clock_shots(raw, clocking)
+    causes = np.zeros((len(found.time), len(clocking.columns)))
+    for _, rows, column, cause in found.fault_rows():
+        causes[rows, column] = cause
+    assert len(found.time) > 500
+    whole = np.column_stack([found.time, found.values, causes])
+    np.testing.assert_array_equal(whole, stepped(raw, clocking))
 
 
 @given(

@@ -6,15 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from generated import precursor_shots
-from hypothesis import given
-from hypothesis import strategies as st
 from support import assert_stream_equals_batch, command, streamed
 
 import forewarn
-from forewarn.predictor.clock import Clock
-from forewarn.predictor.clocking import Clocking
-from forewarn.predictor.gate import Gate
-from forewarn.predictor.health import Health
 from forewarn.predictor.slices import read_slices
 from forewarn.preparation.prepare import open_for, prepare
 from forewarn.settings.compose import compose
@@ -285,25 +279,3 @@ def test_training_sees_the_slices_that_prediction_would(fresh):
     assert len(set(whole.faults["id"])) >= len(faults)
     for name, value in vars(whole).items():
         np.testing.assert_array_equal(getattr(prepared.slices, name), value)
-
-
-readings = st.sampled_from([np.nan, np.inf, 0, 0, 1, 1, 1, 1.001, 2, 3, 8, 20, 50, -9999])
-gates = st.sampled_from([np.nan, 0, 2, 2, 2, 2, 2, 2, 3])
-
-
-@given(st.lists(st.tuples(readings, readings, gates), min_size=2, max_size=60), st.integers(1, 30))
-def test_health_is_the_same_in_any_batches(rows, size):
-    health = Health((0.5, -4), (4, 4), (0.5, 0), (0.01, 0.01), (False, True), (1, 2), (1, 3))
-    gate = Gate("domain", 2, 2, largest_step=0.8)
-    clocking = Clocking(1.0, ("a", "b"), gate, polarity=("b", "a"), health=health)
-
-    def in_batches(size):
-        clock, values = Clock(clocking), np.array(rows, np.float32)
-        parts = [
-            clock(list(range(len(rows)))[start:][:size], values[start:][:size])
-            for start in range(0, len(rows), size)
-        ]
-        causes = [np.zeros((len(it.armed), 3)) if it.causes is None else it.causes for it in parts]
-        return np.hstack([np.concatenate([it.values for it in parts]), np.concatenate(causes)])
-
-    np.testing.assert_array_equal(in_batches(size), in_batches(1))

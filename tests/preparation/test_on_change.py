@@ -141,7 +141,8 @@ def test_a_log_of_nothing_but_changes_is_armed_until_it_pauses():
     found = prepared(log.assign(value=generator.normal(size=len(time))))
     assert found.clocking.on_change == ("a", "b", "c")
     assert len(found.slices.time) * found.clocking.tick > 0.95 * np.ptp(time)
-    ticks = Clock(found.clocking)([T0, T0 + 1e8], np.ones((2, 3), np.float32))
+    time, values = np.array([T0, T0 + 1e8]), np.ones((2, 3), np.float32)
+    ticks, _, _ = Clock(found.clocking).whole(time, values, np.array([0, 2]))
     assert len(ticks.armed) < 100
     assert 600 <= sum(ticks.armed) * found.clocking.tick < 750
 

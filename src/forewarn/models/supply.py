@@ -40,6 +40,7 @@ ALIKE = 4  # neighbouring means that share their errors, and so count as one
 RIPPLE = "ripple"
 SCALES = 3  # the longest one's baseline reaches back 3 hours at 5 s
 ONE_SIDED = 1.3  # ripple and jitter have longer upper tails than a residual
+FEW_TICKS = 1.5  # the first scale has the most levels, and the longest tails
 FEW_OFFSETS = 2.0  # a run shows only one offset, so their usual size is poorly known
 FEWEST_SHARING = 4  # magnets, for their median to stand for their water
 
@@ -69,6 +70,7 @@ class Supply(Model):
         )
         usual = np.maximum(_pooled(usual_sizes(network, task, len(names)), families), least)
         allowed = allowances(network, task, usual, adapts=False)
+        allowed[0] *= FEW_TICKS
         allowed[:, JITTER] *= ONE_SIDED
         allowed[..., ripples] *= ONE_SIDED
         allowed[:, OFFSET] *= FEW_OFFSETS

@@ -14,10 +14,10 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from forewarn.arrays import Bools, Floats, Ints
-from forewarn.predictor.clock import MOST_TICKS
 from forewarn.predictor.features import Multiscale
 from forewarn.predictor.level import Level
 from forewarn.predictor.predictor import Predictor
+from forewarn.predictor.selection import MOST_TICKS
 
 Rule = tuple[str, Callable[[Any], Any]]
 POSITIVE: Rule = ("above 0", lambda it: np.greater(it, 0))
@@ -99,6 +99,8 @@ def _contradictions(predictor: Predictor) -> Iterator[str]:
         yield "on_change or zero_is_missing names something that is no input"
     if clocking.on_change and not clocking.reads_logs:
         yield "on_change needs longest_ages"
+    if clocking.averages and not clocking.gathers:
+        yield "averages needs gathers"
     if gate and gate.most is not None and gate.most < gate.least:
         yield "the gate can never open"
     if chain.hold > MOST_TICKS * clocking.tick:

@@ -1,189 +1,145 @@
-"""Raw rows to slices on a regular clock.
-
-`Clock` remembers what it needs between calls, so it takes a whole shot or one row at a time.
-"""
+"""Raw rows to slices on a regular clock: of whole shots, or one row at a time."""
 
 import math
-from itertools import groupby
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from forewarn.arrays import Floats, Ints
 from forewarn.episodes import TIME_NOISE, offsets_of
-from forewarn.errors import ForewarnError
 from forewarn.predictor.clocking import Clocking
-from forewarn.predictor.fill import Fill, latest_readings
+from forewarn.predictor.fill import Fill
+from forewarn.predictor.gathering import latest_readings, put_means, totals_of
 from forewarn.predictor.health import LOST, MISSING
 from forewarn.predictor.held import Held
-from forewarn.predictor.stage import Memory
+from forewarn.predictor.selection import Selection, Selector, select_shots, tick_times
 
-MOST_TICKS = 10_000_000  # that one call may give
 _NAN = np.float32("nan")
-
-
-class Selection(NamedTuple):
-    """One entry for each new tick. The middle of a long pause is left out."""
-
-    rows: list[int]  # the row that it selected; -1 for the last row of the call before
-    armed: list[bool]
-    repeats: list[int]  # the places of the ticks whose row an earlier tick took
-    skips: dict[int, int]  # how many ticks were left out before a place
-    lost: list[int]  # the places of the ticks at which the gate has lost its signal
 
 
 class Ticks(NamedTuple):
     values: Floats
     causes: Ints | None  # ticks × columns: the place in CAUSES of each fault, if there is any
     armed: list[bool]
-    first: int
-    skips: dict[int, int]
-
-    @property
-    def numbers(self) -> Ints:
-        return _numbers(self.first, len(self.armed), self.skips)
+    skips: dict[int, int]  # how many ticks were left out before a place
 
 
 class Clock:
-    """One shot's clock, which starts at its first row."""
+    """It serves one call of `whole`, or the steps of one shot. Tick 0 is at a shot's first row."""
 
     def __init__(self, clocking: Clocking) -> None:
         self.clocking = clocking
-        self.start = math.nan
-        self.next_tick = 0
+        self.selector = Selector(clocking)
         self.fill = Fill(clocking.longest_gaps)
         held = [clocking.inputs.index(name) for name in clocking.on_change]
         self.held = Held(held, clocking.longest_gaps) if held else None
-        self._gate = clocking.gate.start() if clocking.gate else None
         self._gate_column = clocking.columns.index(clocking.gate.column) if clocking.gate else 0
-        self._waiting: tuple[float, float] | None = None  # the last row, until a tick takes it
         self._unused = self.fill.latest  # the readings that no tick has taken yet
-        self._allowed = False  # what the caller said with the last row
-        self._health: Memory | None = None  # of the present armed stretch
+        self._totals: Floats = np.zeros((2, len(clocking.columns)))  # of those, for their means
+        self._health = clocking.health.start() if clocking.health else None
+        self._was_armed = False
 
-    def __call__(self, times: list[float], values: Floats, allowed: bool = True) -> Ticks | None:
-        """The ticks that these rows complete, if any. `values` must not change afterwards.
+    def step(self, time: float, row: Floats, allowed: bool = True) -> Ticks | None:
+        """The ticks that a row completes, if any. The row is used up.
 
         A tick is armed where the gate and `allowed` both say so.
         """
-        clocking, first, carried = self.clocking, self.next_tick, self._waiting is not None
-        values = clocking.readings(values)
-        selection = self.select(times, values[:, self._gate_column].tolist(), allowed)
-        rows, armed, repeats, skips, _ = selection
-        earlier, self._unused = self._unused, values[-1:]
-        if clocking.gathers and (carried or len(times) > 1):
-            known = np.concatenate((earlier, values)) if carried else values
-            readings = latest_readings(known, np.array([*rows, len(times) - 1]) + carried)
-            readings, self._unused = readings[:-1], readings[-1:]
-        elif rows:
-            readings = (np.concatenate((values, earlier)) if rows[0] < 0 else values).take(rows, 0)
-            if repeats:  # a row selected twice brings no new reading
-                readings[repeats] = np.nan
-        if not rows:
+        row, carried = self.clocking.readings(row), self.selector.waiting is not None
+        selection = Selection([], [], [], {}, [], [])
+        self.selector.take(selection, -1, 0, time, row.item(self._gate_column), allowed)
+        if selection.rows == [0] and not (carried and self.clocking.gathers):
+            return self._ticks(row, self._check_and_fill(row, selection), selection)
+        readings = self._taken(row, selection, carried)
+        if not selection.rows:
             return None
+        return self._ticks(readings, self._check_and_fill(readings, selection), selection)
 
+    def whole(self, time: Floats, values: Floats, offsets: Ints) -> tuple[Ticks, Floats, Ints]:
+        """The ticks of shots that have rows, their times, and each shot's offset among them.
+
+        A log's runs must come one at a time.
+        """
+        clocking, values = self.clocking, self.clocking.readings(values)
+        selection = select_shots(clocking, time, values[:, self._gate_column], offsets)
+        times = tick_times(selection, time[offsets[:-1]], clocking.tick)
+        starts = np.append(selection.starts, len(times))
+        if clocking.interpolate:
+            shots = zip(pairwise(starts), pairwise(offsets), strict=True)
+            inputs = values[:, : len(clocking.inputs)]
+            readings = np.concatenate(
+                [_interpolate(times[a:b], time[c:d], inputs[c:d]) for (a, b), (c, d) in shots]
+            )
+            absent = np.isnan(readings[starts[1:] - 1])  # it bridges every gap but a whole shot's
+            causes = np.repeat(np.int8(MISSING) * absent, np.diff(starts), axis=0)
+            return self._ticks(readings, causes, selection), times, starts
+        readings = self._taken(values, selection, False)
+        ticks = self._ticks(readings, self._check_and_fill(readings, selection), selection)
+        return ticks, times, starts
+
+    def time_of(self, ticks_ahead: int) -> float:
+        """Of a step's next tick, or of one so many after it."""
+        return self.selector.start + (self.selector.next_tick + ticks_ahead) * self.clocking.tick
+
+    def _taken(self, values: Floats, selection: Selection, carried: bool) -> Floats:
+        """Each tick's readings. Row -1 is the last step's, which is `carried` if none took it."""
+        clocking, earlier = self.clocking, self._unused
+        if not clocking.gathers:
+            self._unused = values[-1:]
+            known = np.concatenate((values, earlier)) if -1 in selection.rows[:1] else values
+            readings = known.take(selection.rows, 0)
+            readings[selection.repeats] = np.nan  # a row selected twice brings no new reading
+            return readings
+        last_rows = np.array([*selection.rows, len(values) - 1])
+        known = np.concatenate((earlier, values)) if carried else values
+        readings = latest_readings(known, last_rows + carried)
+        if clocking.averages:
+            totals = totals_of(values, last_rows)
+            totals[:, 0] += self._totals
+            self._totals = totals[:, -1].copy()
+            put_means(readings, totals, clocking.averaged)
+        self._unused = readings[-1:]
+        return readings[:-1]
+
+    def _check_and_fill(self, readings: Floats, selection: Selection) -> Ints | None:
+        """In place, giving the causes of the faults."""
+        health, armed, starts = self.clocking.health, selection.armed, set(selection.starts)
         if self.held:
             self.held.fill(readings)
-        width, causes = len(clocking.inputs), None
-        if clocking.interpolate:
-            ticks = self.time_of(_numbers(first, len(rows), skips))
-            slices = _interpolate(ticks, np.array(times), values[:, :width])
-            if np.isnan(slices[-1]).any():  # it bridges every gap but a whole shot's
-                causes = np.tile(MISSING * np.isnan(slices[-1]), (len(rows), 1))
-        else:
-            causes, slices = self._check_and_fill(readings, selection), readings[:, :width]
+        faults, armings = [], []
+        if health and self._health:
+            states = enumerate(pairwise([self._was_armed, *armed]))
+            armings = [at for at, (was, now) in states if now and (not was or at in starts)]
+            faults, self._was_armed = health.step(self._health, readings, armed, armings), armed[-1]
+        absent = ~np.isfinite(readings) if armings else None
+        missing = self.fill(readings, starts)
+        if health and absent is not None:
+            # What came before an arming was never judged, and must not fill a gap unless plausible.
+            for place, column in np.argwhere(health.outside(readings[armings])).tolist():
+                first = stop = armings[place]
+                while stop < len(armed) and absent[stop, column]:
+                    stop += 1
+                readings[first:stop, column] = np.nan
+        if not (faults or missing or selection.lost):
+            return None
+        causes = np.zeros(readings.shape, np.int8)
+        for first, stop, column in missing:
+            causes[first:stop, column] = MISSING
+        for tick, column, cause in faults:
+            causes[tick, column] = cause
+        causes[selection.lost, self._gate_column] = LOST
+        return causes
+
+    def _ticks(self, readings: Floats, causes: Ints | None, selection: Selection) -> Ticks:
+        clocking, width, armed = self.clocking, len(self.clocking.inputs), selection.armed
         # The sign comes first, so that a broken current does not turn the other signals over.
-        slices = _with_polarity(slices, causes, clocking)
+        slices = _with_polarity(readings[:, :width], causes, clocking)
         if causes is not None and (clocking.health or clocking.reads_logs):
             slices = np.where(causes[:, :width], _NAN, slices)
         if clocking.reads_logs:
             logging = self.held.is_logging(slices) if self.held else ~np.isnan(slices).all(axis=1)
             armed = np.logical_and(armed, logging).tolist()
-        return Ticks(_summed(slices, clocking), causes, armed, first, skips)
-
-    def _check_and_fill(self, readings: Floats, selection: Selection) -> Ints | None:
-        """In place, giving the causes of the faults."""
-        health, fill, start = self.clocking.health, self.fill, 0
-        found: list[tuple[Any, int, int]] = []  # ticks, column and cause; a later one prevails
-        for armed, ticks in groupby(selection.armed) if health else [(False, selection.armed)]:
-            stretch, faults = readings[start : start + len(list(ticks))], []
-            if health and armed:
-                if self._health is None:
-                    self._health = health.start()
-                    # What came before was never judged, and must not fill a gap unless plausible.
-                    fill.latest = fill.latest.copy()
-                    fill.latest[health.outside(fill.latest).nonzero()] = np.nan
-                faults = health.step(self._health, stretch)
-            else:
-                self._health = None
-            for first, stop, column in fill(stretch):
-                found.append((slice(start + first, start + stop), column, MISSING))
-            for tick, column, cause in faults:
-                found.append((start + tick, column, cause))
-            start += len(stretch)
-        if not (found or selection.lost):
-            return None
-        causes = np.zeros(readings.shape, np.int8)
-        for where, column, cause in found:
-            causes[where, column] = cause
-        causes[selection.lost, self._gate_column] = LOST
-        return causes
-
-    def time_of(self, ticks: Any) -> Any:
-        return self.start + ticks * self.clocking.tick
-
-    def select(
-        self, times: list[float], gate_readings: list[float], allowed: bool = True
-    ) -> Selection:
-        """Each new tick takes the first row on it, or else the latest before it.
-
-        A plain loop, since for one row NumPy's overhead would be most of a real-time step.
-        """
-        if not self.next_tick:
-            self.start = times[0]
-        clocking, start, tick, waiting = self.clocking, self.start, self.next_tick, self._waiting
-        step, jitter, gate, flattop = clocking.tick, clocking.jitter, clocking.gate, self._gate
-        selection = rows, armed, repeats, skips, lost = Selection([], [], [], {}, [])
-        longest = clocking.longest_pause
-        for row, reading in enumerate(zip(times, gate_readings, strict=True)):
-            phase = (reading[0] - start) / step
-            if tick < phase - jitter:
-                following = math.ceil(phase - jitter)
-                if (passed := following - tick) > longest:
-                    skips[len(rows) + longest - 1] = passed - longest
-                    passed = longest
-                if len(rows) + passed > MOST_TICKS:
-                    raise ForewarnError(
-                        f"Times from {start:g} to {reading[0]:g} s would be over {MOST_TICKS:,} "
-                        f"ticks of {step:g} s in one shot. Check the times and their unit."
-                    )
-                if waiting and gate and flattop:
-                    gate.read(flattop, *waiting)
-                repeats += range(len(rows) + bool(waiting), len(rows) + passed)
-                if flattop and flattop.lost:
-                    lost += range(len(rows), len(rows) + passed)
-                rows += [row - 1] * passed
-                was_allowed = allowed if row else self._allowed
-                armed += [was_allowed and (flattop is None or flattop.armed)] * passed
-                tick = following
-            waiting = reading
-            if tick <= phase + jitter:
-                if gate and flattop:
-                    gate.read(flattop, *reading)
-                    if flattop.lost:
-                        lost.append(len(rows))
-                rows.append(row)
-                armed.append(allowed and (flattop is None or flattop.armed))
-                tick, waiting = tick + 1, None
-        self.next_tick, self._waiting, self._allowed = tick, waiting, allowed
-        return selection
-
-
-def _numbers(first: int, count: int, skips: dict[int, int]) -> Ints:
-    numbers = np.arange(first, first + count)
-    for place, skipped in skips.items():
-        numbers[place:] += skipped
-    return numbers
+        return Ticks(_summed(slices, clocking), causes, armed, selection.skips)
 
 
 def _interpolate(tick_time: Floats, time: Floats, values: Floats) -> Floats:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from forewarn.arrays import Floats
+from forewarn.arrays import Bools, Floats
 from forewarn.predictor.gate import Gate
 from forewarn.predictor.health import Health
 
@@ -23,6 +23,7 @@ class Clocking:
     longest_ages: tuple[int, ...] | None = None
     # For logs: a tick takes each input's latest reading, whichever row since the last tick has it.
     gathers: bool = False
+    averages: bool = False  # and then the mean of those readings, unless the input is `on_change`
     sums: dict[str, int] = field(default_factory=dict)  # each adds up so many inputs in a row
     polarity: tuple[str, ...] = ()  # inputs that change sign where the first of them is negative
     missing_values: tuple[float, ...] = ()  # readings that stand for no reading
@@ -76,6 +77,11 @@ class Clocking:
     def flags(self, names: tuple[str, ...]) -> list[int]:
         """For each column, whether it is one of these."""
         return [int(name in names) for name in self.columns]
+
+    @cached_property
+    def averaged(self) -> Bools:
+        """For each column."""
+        return self.averages & ~np.isin(self.columns, self.on_change)
 
     @cached_property
     def longest_gaps(self) -> tuple[int, ...]:

@@ -122,7 +122,7 @@ class Heating:
 
     def step(self, memory: Memory, scaled: Floats) -> Floats:
         currents = scaled[:, : self.magnets]
-        ripple = _ripple(memory.despike, currents)
+        _, ripple = _despiked(memory.despike, currents)
         heat = memory.averages(currents.astype(np.float64) ** 2)
         return np.concatenate((scaled, ripple, *heat), axis=1, dtype=np.float32)
 
@@ -132,8 +132,9 @@ class HeatBalance:
     """All channels, each current's ripple, then the terms of each magnet's heat balance.
 
     The terms are running averages of the current's square, of the temperature, and of its change
-    in a tick. The first `magnets` channels are currents, and the next `sensors` are temperatures.
-    A term is NaN while its reading is missing, and until it has been seen for a time constant.
+    in a tick, all of despiked readings. The first `magnets` channels are currents, and the next
+    `sensors` are temperatures. A term is NaN while its reading is missing, and until it has been
+    seen for a time constant.
     """
 
     kind: ClassVar[str] = "heat_balance"
@@ -143,7 +144,7 @@ class HeatBalance:
 
     def start(self, width: int, tick: float) -> Memory:
         return Memory(
-            despike=Despike(self.magnets),
+            despike=Despike(self.magnets + self.sensors),
             latest=np.full((1, self.magnets + self.sensors), np.nan),
             presence=RunningAverages(self.time_constants),
             averages=RunningAverages(self.time_constants),
@@ -151,8 +152,9 @@ class HeatBalance:
         )
 
     def step(self, memory: Memory, scaled: Floats) -> Floats:
-        currents, readings = scaled[:, : self.magnets], scaled[:, : self.magnets + self.sensors]
-        ripple = _ripple(memory.despike, currents)
+        # An average would remember one glitch for many minutes.
+        readings, ripple = _despiked(memory.despike, scaled[:, : self.magnets + self.sensors])
+        ripple = ripple[:, : self.magnets]
         # A gap is bridged by the last reading, so that the changes still add up to the whole.
         rows = np.concatenate((memory.latest, readings))
         last_seen = np.maximum.accumulate(~np.isnan(rows) * np.arange(len(rows))[:, None])
@@ -177,9 +179,11 @@ class HeatBalance:
 Features = Window | Present | Multiscale | Heating | HeatBalance
 
 
-def _ripple(despike: Despike, currents: Floats) -> Floats:
-    previous = np.concatenate((despike.history[1:], currents[:-1]))
-    return np.abs(previous - despike(currents))
+def _despiked(despike: Despike, values: Floats) -> tuple[Floats, Floats]:
+    """And their ripple."""
+    previous = np.concatenate((despike.history[1:], values[:-1]))
+    steady = despike(values)
+    return steady, np.abs(previous - steady)
 
 
 def zero_where_unseen(values: Floats) -> Floats:

@@ -1,15 +1,15 @@
-"""Riding out dropouts, for a whole shot or a single tick."""
+"""Riding out dropouts, for whole shots or a single tick."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 
-from forewarn.arrays import Bools, Floats, Ints
+from forewarn.arrays import Bools, Floats
 
 
 class Fill:
-    """Fills each gap from the latest earlier tick that had a reading."""
+    """Fills each gap from the latest earlier tick of its shot that had a reading."""
 
     def __init__(self, longest_gaps: Sequence[int]) -> None:
         self.longest_gaps = longest_gaps  # ticks, beyond which a signal is missing
@@ -18,18 +18,18 @@ class Fill:
         self.ages = dict.fromkeys(range(len(longest_gaps)), math.inf)
         self._ticks = 0
 
-    def __call__(self, readings: Floats) -> list[tuple[int, int, int]]:
+    def __call__(self, readings: Floats, starts: Container[int] = ()) -> list[tuple[int, int, int]]:
         """In place, giving the first and past-the-last tick and the signal where one is missing.
 
-        Gaps are few, so each unbroken one is filled in turn.
+        Gaps are few, so each unbroken one is filled in turn. Further shots begin at `starts`.
         """
         ages, self.ages, ticks, missing = self.ages, {}, len(readings), []
         present = np.isfinite(readings)
         if np.count_nonzero(present) < present.size:
-            for signal, start, stop in _gaps(present):
+            for signal, start, stop in _gaps(present, starts):
                 age = 0 if start else ages.get(signal, 0)
                 held = readings[start - 1, signal] if start else self.latest[0, signal]
-                readings[start:stop, signal] = held
+                readings[start:stop, signal] = math.nan if start in starts else held
                 patience = max(self.longest_gaps[signal] - int(min(age, self._ticks)), 0)
                 if start + patience < stop:
                     missing.append((start + patience, stop, signal))
@@ -39,12 +39,12 @@ class Fill:
         return missing
 
 
-def _gaps(present: Bools) -> Iterator[tuple[int, int, int]]:
+def _gaps(present: Bools, starts: Container[int]) -> Iterator[tuple[int, int, int]]:
     """Signal, first tick and past-the-last tick of each unbroken gap."""
     signals, ticks = np.logical_not(present.T).nonzero()
     signal = start = stop = -1
     for column, tick in zip(signals.tolist(), ticks.tolist(), strict=True):
-        if column != signal or tick != stop:
+        if column != signal or tick != stop or tick in starts:
             if signal >= 0:
                 yield signal, start, stop
             signal, start = column, tick
@@ -52,20 +52,5 @@ def _gaps(present: Bools) -> Iterator[tuple[int, int, int]]:
     yield signal, start, stop
 
 
-def latest_readings(values: Floats, last_rows: Ints) -> Floats:
-    """For each of the rising `last_rows`, each column's latest reading since the one before.
-
-    Most readings are in those rows themselves, so it steps back only for the cells that lack one.
-    """
-    first_rows = np.append(0, last_rows[:-1] + 1)
-    readings = values.take(last_rows, axis=0)
-    readings[last_rows < first_rows] = np.nan
-    wider = np.flatnonzero(last_rows > first_rows)
-    ticks, columns = np.nonzero(~np.isfinite(readings[wider]))
-    ticks = wider[ticks]
-    rows = last_rows[ticks] - 1
-    while len(ticks):
-        found = readings[ticks, columns] = values[rows, columns]
-        further = ~np.isfinite(found) & (rows > first_rows[ticks])
-        ticks, columns, rows = ticks[further], columns[further], rows[further] - 1
-    return readings
+# MOVED
+from forewarn.predictor.gathering import latest_readings as latest_readings

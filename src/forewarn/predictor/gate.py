@@ -2,7 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from forewarn.arrays import Bools, Floats
 from forewarn.predictor.stage import Memory
 
 
@@ -25,19 +29,29 @@ class Gate:
         """Decide at each reading, and hold that decision through gaps."""
         if not math.isfinite(value):
             return
-        if memory.armed and self.largest_step is not None:
-            memory.lost = abs(value - memory.value) > self.largest_step * abs(memory.value)
-            if memory.lost:
-                return
-        memory.armed = (
-            abs(value) >= self.least
-            and (self.most is None or abs(value) <= self.most)
-            and (
-                self.steepest is None
-                or abs(value - memory.value) < self.steepest * (time - memory.time)
-            )
+        memory.lost = memory.armed and self._leaps(value, memory.value)
+        if not memory.lost:
+            memory.armed = self._is_flat(value, memory.value, time - memory.time)
+            memory.time, memory.value = time, value
+
+    def verdicts(self, time: Floats, values: Floats) -> tuple[Bools, Bools]:
+        """Each reading's verdict if it follows the one before, and whether that changes nothing."""
+        before = np.append(np.nan, values[:-1])
+        with np.errstate(invalid="ignore"):
+            armed = self._is_flat(values, before, np.diff(time, prepend=np.nan))
+            lost = armed & self._leaps(values, before)
+        return armed, np.isfinite(values) & ~lost & (armed == np.roll(armed, 1))
+
+    def _is_flat(self, value: Any, before: Any, seconds: Any) -> Any:
+        return (
+            (abs(value) >= self.least)
+            & (self.most is None or abs(value) <= self.most)
+            & (self.steepest is None or abs(value - before) < self.steepest * seconds)
         )
-        memory.time, memory.value = time, value
+
+    def _leaps(self, value: Any, before: Any) -> Any:
+        most = self.largest_step
+        return most is not None and abs(value - before) > most * abs(before)
 
     @property
     def never_armed(self) -> str:

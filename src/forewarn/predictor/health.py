@@ -37,11 +37,20 @@ class Health:
             last=[math.nan] * width, still=[0] * width, strikes=[0] * width, wild=[False] * width
         )
 
-    def step(self, memory: Memory, readings: Floats) -> list[tuple[int, int, int]]:
-        """Tick, input and cause of each fault. Implausible readings become NaN, in place."""
+    def step(
+        self, memory: Memory, readings: Floats, armed: list[bool], armings: list[int]
+    ) -> list[tuple[int, int, int]]:
+        """Tick, input and cause of each fault. Implausible readings become NaN, in place.
+
+        The memory starts afresh at the `armings`, each the first tick of an armed stretch.
+        """
         last, still, strikes, wild = memory.last, memory.still, memory.strikes, memory.wild
-        limits, growth, faults = self._limits, self.growth, []
-        for tick, column, value, ordinary in self._cells(memory, readings):
+        limits, growth, faults, coming = self._limits, self.growth, [], armings[::-1]
+        for tick, column, value, ordinary in self._cells(memory, readings, armed, armings):
+            while coming and coming[-1] <= tick:
+                coming.pop()
+                vars(memory).update(vars(self.start()))
+                last, still, strikes, wild = memory.last, memory.still, memory.strikes, memory.wild
             lowest, highest, least_size, least_change, rests, longest_still = limits[column]
             before = last[column]
             if (lowest <= value <= highest and abs(value) >= least_size) or (
@@ -69,7 +78,9 @@ class Health:
         values = readings[:, : len(lowest)]
         return (values < lowest) | (values > highest) | (np.abs(values) < least_size)
 
-    def _cells(self, memory: Memory, readings: Floats) -> Iterable[tuple[int, int, float, bool]]:
+    def _cells(
+        self, memory: Memory, readings: Floats, armed: list[bool], armings: list[int]
+    ) -> Iterable[tuple[int, int, float, bool]]:
         """Tick, input, reading, and whether it is known to have moved.
 
         Of many ticks, most readings lie amid plausible ones that move. They can change nothing,
@@ -77,15 +88,21 @@ class Health:
         """
         width = len(self.lowest)
         if len(readings) == 1:
-            return zip(repeat(0), range(width), readings[0].tolist(), repeat(False), strict=False)
+            row = readings[0].tolist() if armed[0] else []
+            return zip(repeat(0), range(width), row, repeat(False), strict=False)
         least_change, rests = self._table[3:5]
         values = readings[:, :width].astype(np.float64)
         values[np.isinf(values)] = np.nan
         ordinary = np.zeros((len(values) + 2, width), dtype=bool)
         ordinary[2:-1] = np.abs(values[1:] - values[:-1]) > least_change
         ordinary[2:-1] |= (values[1:] == 0) & (rests > 0)
-        ordinary[:, self.outside(values).any(axis=0) | (np.array(memory.strikes) > 0)] = False
-        cells = np.nonzero(~(ordinary[:-2] & ordinary[1:-1] & ordinary[2:]))
+        ordinary[1:][armings] = ~np.isnan(values[armings])
+        judged, edges = np.array(armed)[:, None], [0, *armings]
+        doubtful = np.logical_or.reduceat(self.outside(values) & judged, edges)
+        doubtful[0] |= np.array(memory.strikes) > 0
+        ordinary[1:-1] &= ~np.repeat(doubtful, np.diff(edges, append=len(values)), axis=0)
+        ordinary[1:-1] |= ~judged
+        cells = np.nonzero(judged & ~(ordinary[:-2] & ordinary[1:-1] & ordinary[2:]))
         return zip(
             *(it.tolist() for it in (*cells, values[cells], ordinary[1:][cells])), strict=True
         )

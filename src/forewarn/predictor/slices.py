@@ -7,16 +7,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from forewarn.arrays import Floats, Ints
+from forewarn.arrays import Bools, Floats, Ints
 from forewarn.episodes import Episodes, concatenate, fault_table, offsets_of
 from forewarn.errors import ForewarnError, listed
 from forewarn.predictor.clock import Clock
 from forewarn.predictor.clocking import Clocking
-from forewarn.predictor.fill import latest_readings
+from forewarn.predictor.gathering import latest_readings, put_means, totals_of
+from forewarn.predictor.selection import select_shots
 from forewarn.predictor.timestamps import Timestamps
 from forewarn.sources.source import Earlier, Source
 
 MOST_TICKS_A_ROW = 1000  # over a whole shot
+ROWS_AT_ONCE = 8000  # about; more would not fit in the processor's cache
 
 
 def read_slices(source: Source, clocking: Clocking, ids: Collection[str] | None = None) -> Episodes:
@@ -41,28 +43,33 @@ def clock_episodes(
 ) -> Episodes:
     """The armed ticks. An episode that is never armed is left with no rows."""
     raw = _on_common_rows(tables, clocking)
+    _require_dense(raw, clocking)
+    raw = raw.keep_rows(_accepted(raw, clocking.reach))
     times: list[Floats] = [np.empty(0)]
     values = [np.empty((0, len(clocking.signals)), dtype=np.float32)]
     faults: list[tuple[str, int, int, float, float]] = []
-    leaps = np.append(np.diff(raw.time) > clocking.reach, False)
-    for name, span in zip(raw.ids.tolist(), raw.spans(), strict=True):
-        clock, time, rows = Clock(clocking), raw.time[span].tolist(), raw.values[span]
-        _require_dense(name, time, clocking)
-        if clock.held and earlier and time:
-            clock.held.latest = clocking.readings(earlier(clocking.on_change, time[0])[0])
-        if leaps[span][:-1].any():  # as a stream would
-            stamps = Timestamps(clocking.reach)
-            accepted = np.array([stamps.accepts(it, math.nan) for it in time])
-            time, rows = raw.time[span][accepted].tolist(), rows[accepted]
-        ticks = clock(time, rows) if time else None
-        armed = np.flatnonzero(ticks.armed if ticks else [])
-        times.append(clock.time_of(ticks.numbers[armed]) if ticks else times[0])
-        values.append(ticks.values[armed] if ticks else values[0])
-        if ticks and ticks.causes is not None and len(armed):
-            faults += [(name, *it) for it in _spans_of(ticks.causes[armed], times[-1])]
+    lengths, filled = np.zeros(len(raw), np.int64), np.flatnonzero(raw.lengths)
+    groups = raw.offsets[filled] // (1 if clocking.reads_logs else ROWS_AT_ONCE)
+    for shots in np.split(filled, np.flatnonzero(np.diff(groups)) + 1) if len(filled) else ():
+        offsets, clock = raw.offsets[np.append(shots, shots[-1] + 1)], Clock(clocking)
+        rows = slice(offsets[0], offsets[-1])
+        if clock.held and earlier:
+            before = earlier(clocking.on_change, raw.time[rows.start].item())
+            clock.held.latest = clocking.readings(before[0])
+        ticks, time, starts = clock.whole(raw.time[rows], raw.values[rows], offsets - offsets[0])
+        armed = np.flatnonzero(ticks.armed)
+        starts = armed.searchsorted(starts)
+        lengths[shots] = np.diff(starts)
+        times.append(time[armed])
+        values.append(ticks.values[armed])
+        if ticks.causes is not None:
+            broken = np.flatnonzero(ticks.causes.max(axis=1)[armed])
+            for place in np.unique(starts.searchsorted(broken, "right") - 1).tolist():
+                own, name = armed[starts[place] : starts[place + 1]], raw.ids[shots[place]]
+                faults += [(name, *it) for it in _spans_of(ticks.causes[own], time[own])]
     return replace(
         raw,
-        offsets=offsets_of([len(time) for time in times[1:]]),
+        offsets=offsets_of(lengths),
         time=np.concatenate(times),
         values=np.concatenate(values),
         signals=clocking.signals,
@@ -86,13 +93,27 @@ def _spans_of(causes: Ints, time: Floats) -> Iterator[tuple[int, int, float, flo
                 yield column, own[start], time[start], time[stop - 1]
 
 
-def _require_dense(name: str, time: list[float], clocking: Clocking) -> None:
+def _accepted(raw: Episodes, reach: float) -> Bools:
+    """The rows that a stream would not set aside for their times."""
+    accepted, leaps = np.ones(len(raw.time), dtype=bool), np.flatnonzero(np.diff(raw.time) > reach)
+    within = np.setdiff1d(leaps + 1, raw.offsets)
+    for shot in np.unique(raw.offsets.searchsorted(within, "right") - 1).tolist():
+        rows, stamps = slice(*raw.offsets[shot : shot + 2]), Timestamps(reach)
+        accepted[rows] = [stamps.accepts(it, math.nan) for it in raw.time[rows].tolist()]
+    return accepted
+
+
+def _require_dense(raw: Episodes, clocking: Clocking) -> None:
     """A shot's gaps are all filled, so one stray time could take all the machine's memory."""
-    ticks = (time[-1] - time[0]) / clocking.tick if time else 0
-    if ticks > MOST_TICKS_A_ROW * len(time) and not clocking.reads_logs:
+    if clocking.reads_logs:
+        return
+    first, last = raw.first_and_last
+    ticks = (last - first) / clocking.tick
+    for at in np.flatnonzero(ticks > MOST_TICKS_A_ROW * raw.lengths)[:1]:
         raise ForewarnError(
-            f"Shot {name} has {len(time):,} rows from {time[0]:g} to {time[-1]:g} s, which would "
-            f"be {ticks:,.0f} ticks of {clocking.tick:g} s. Check its times and their unit."
+            f"Shot {raw.ids[at]} has {raw.lengths[at]:,} rows from {first[at]:g} to {last[at]:g} "
+            f"s, which would be {ticks[at]:,.0f} ticks of {clocking.tick:g} s. Check its times and "
+            "their unit."
         )
 
 
@@ -107,14 +128,16 @@ def _on_common_rows(tables: Sequence[Episodes], clocking: Clocking) -> Episodes:
         return used[0].keep_signals(clocking.columns)
     time = np.unique(np.concatenate([[], *(table.time for table in used)]))
     if len(time):
-        selected = Clock(clocking).select(time.tolist(), [0.0] * len(time)).rows
+        selected = select_shots(clocking, time, np.zeros(len(time)), offsets_of([len(time)])).rows
         time = time[np.unique([*selected, len(time) - 1])]
     values = np.full((len(time), len(place)), np.nan, dtype=np.float32)
     for table in used:
         own = table.keep_signals([name for name in table.signals if name in place])
-        readings = latest_readings(
-            clocking.readings(own.values), own.time.searchsorted(time, "right") - 1
-        )
-        values[:, [place[name] for name in own.signals]] = readings
+        places, readings = [place[name] for name in own.signals], clocking.readings(own.values)
+        last_rows = own.time.searchsorted(time, "right") - 1
+        gathered = latest_readings(readings, last_rows)
+        if clocking.averages:
+            put_means(gathered, totals_of(readings, last_rows), clocking.averaged[places])
+        values[:, places] = gathered
     offsets = offsets_of([len(time)])
     return replace(tables[0], offsets=offsets, time=time, values=values, signals=clocking.columns)

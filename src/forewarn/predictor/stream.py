@@ -69,8 +69,8 @@ class Stream:
                 f"step() got {row.size} values and needs {len(columns)}, in the order of `signals`."
             )
         clock, times, time = self._clock, self._times, float(time)
-        if times.accepts(time, clock.time_of(clock.next_tick)) and (
-            ticks := clock([time + times.shift], row, bool(armed))
+        if times.accepts(time, clock.time_of(0)) and (
+            ticks := clock.step(time + times.shift, row, bool(armed))
         ):
             self._latest = self._advance(ticks)
         if not times.faulty:
@@ -102,7 +102,7 @@ class Stream:
                 self._action = MITIGATE
             if not trusted:
                 self._distrust()
-        time = clock.time_of(clock.next_tick - 1) - self._times.shift
+        time = clock.time_of(-1) - self._times.shift
         health = (faults, trusted, ACTIONS[self._action])
         return Step(risk, rmst, alarm, self._stale(), time, was_armed, drivers, *health)
 

@@ -87,7 +87,8 @@ def _shot_clocking(
 def _log_clocking(survey: Survey, inputs: tuple[str, ...], step: float, config: Config) -> Clocking:
     dataset, step = config.dataset, 1.0 if math.isnan(step) else step
     tick = dataset.tick or covering_gaps(survey.rows, max(step, dataset.fastest_tick))
-    tick *= max(1, int(config.model.slowdown / max(tick, 1.0)))  # a slow log loses no rows
+    slowdown = max(1, int(config.model.slowdown / max(tick, 1.0)))  # a slow log keeps its tick
+    tick *= slowdown
     held = np.isin(inputs, survey.on_change)
     ages = np.where(held, 0, STALE_STEPS * survey.usual_steps[survey.places(inputs)])
     if held.all():  # only a pause can tell that such a logger has stopped
@@ -98,6 +99,7 @@ def _log_clocking(survey: Survey, inputs: tuple[str, ...], step: float, config: 
         inputs,
         longest_ages=tuple(ticks.tolist()),
         gathers=True,
+        averages=slowdown > 1,
         on_change=tuple(compress(inputs, held)),
     )
     if dataset.half_sectors and not config.model.reads_magnets:

@@ -6,12 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from forewarn.arrays import Bools, Floats, Ints
-from forewarn.episodes import Episodes, concatenate, fault_table
+from forewarn.episodes import Episodes
 from forewarn.predictor.clocking import Clocking
 from forewarn.predictor.filters import median_of
 from forewarn.predictor.health import LOST, MISSING, Health
-from forewarn.predictor.slices import read_slices
-from forewarn.sources.source import Source
 
 RARE = 0.005  # of the shots: what they alone show may itself be a broken diagnostic
 FEW = 0.02  # of the shots: a signal that stays at 0 in more of them is switched off, not broken
@@ -57,30 +55,6 @@ def slow_to_flag(clocking: Clocking) -> list[str]:
         for (name, gap, still), change in zip(limits, health.least_change, strict=True)
         if max(gap, still) > SHORTEST + 1 or change < 0
     ]
-
-
-def rechecked(slices: Episodes, rows: Episodes, source: Source, clocking: Clocking) -> Episodes:
-    """The slices as `with_health`'s clocking gives them. `rows` has the raw times of all shots.
-
-    Most shots come out the same, so only those are clocked again that might not.
-    """
-    assert clocking.health
-    health, sizes = clocking.health, np.abs(slices.values)
-    odd = health.outside(slices.values) | np.isnan(sizes)
-    doubtful = np.isin(slices.ids, slices.faults["id"])
-    doubtful[slices.shot_of_row[odd.any(axis=1)]] = True
-    for index, size in enumerate(sizes.T):
-        still = np.abs(np.diff(size, prepend=np.nan)) <= 1.01 * health.least_change[index]
-        still &= (size != 0) | (not health.rests_at_zero[index])
-        doubtful |= _longest_spells(still, slices) > health.longest_still[index]
-    leaps = rows.shot_of_row[:-1][np.diff(rows.time) > clocking.reach]
-    doubtful |= np.isin(slices.ids, rows.ids[leaps])
-    if not doubtful.any():
-        return slices
-    again = read_slices(source, clocking, slices.ids[doubtful].tolist())
-    places = np.concatenate([np.flatnonzero(~doubtful), np.flatnonzero(doubtful)])
-    both = concatenate([replace(slices.take(~doubtful), faults=fault_table()), again])
-    return both.take(np.argsort(places))
 
 
 def _limits(

@@ -13,7 +13,7 @@ import numpy as np
 from forewarn.arrays import Bools, Ints
 from forewarn.episodes import Episodes, concatenate
 from forewarn.errors import ForewarnError, listed
-from forewarn.predictor.slices import clock_episodes
+from forewarn.predictor.slices import clock_episodes, read_slices
 from forewarn.preparation import account, signals
 from forewarn.preparation.choices import (
     Choices,
@@ -26,7 +26,7 @@ from forewarn.preparation.choices import (
 from forewarn.preparation.dropping import dropped_episodes
 from forewarn.preparation.flattop import GATE_COLUMNS
 from forewarn.preparation.grouping import unlisted, with_group_column
-from forewarn.preparation.health import ends_with_steps, rechecked, with_health
+from forewarn.preparation.health import ends_with_steps, with_health
 from forewarn.preparation.on_change import with_held_values
 from forewarn.preparation.prepared import Prepared
 from forewarn.preparation.split import TEST, TRAIN, VAL, assign_parts
@@ -131,7 +131,7 @@ def prepare(
     found |= account.describe(slices, survey.take(kept), choices, dataset)
     if config.protocol.safeguards and not dataset.is_logs and (parts == TRAIN).any():
         clocking = with_health(clocking, slices.take(parts[kept] == TRAIN))
-        slices = rechecked(slices, survey.rows, source, clocking)
+        slices = read_slices(source, clocking, slices.ids.tolist())
     return Prepared(slices, parts[kept], clocking, found)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from forewarn.arrays import Bools, Floats, Texts
+from forewarn.arrays import Bools, Floats, Ints, Texts
 from forewarn.episodes import Episodes, concatenate
 from forewarn.preparation.rhythm import rhythm_of
 from forewarn.settings.dataset import Dataset
@@ -64,14 +64,14 @@ def survey_of(
     rows, most = tables[0], -1
     for table in tables:
         at, seen = np.array([place[name] for name in table.signals], int), np.isfinite(table.values)
-        for index, span in enumerate(table.spans()):
-            if span.stop > span.start:
-                values = table.values[span]
-                low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-                lowest[index, at], highest[index, at] = low, high
-                coverage[index, at] = np.count_nonzero(seen[span], axis=0) / len(values)
-                some = values[:: len(values) // SAMPLED_ROWS + 1, low < high]
-                contents[index] += some.tobytes()
+        filled = np.flatnonzero(table.lengths)
+        starts, cells = table.offsets[filled], np.ix_(filled, at)
+        low, high = (_by_episode(it, table.values, starts) for it in (np.fmin, np.fmax))
+        lowest[cells], highest[cells] = low, high
+        coverage[cells] = _by_episode(np.add, seen, starts) / table.lengths[filled, None]
+        for index, varies in zip(filled.tolist(), low < high, strict=True):
+            values = table.values[table.offsets[index] : table.offsets[index + 1]]
+            contents[index] += values[:: len(values) // SAMPLED_ROWS + 1, varies].tobytes()
         counts[:, at] = _counts(table)
         if not logs:
             rows = table.keep_rows(np.logical_or.reduce(seen, axis=1))
@@ -100,6 +100,12 @@ def joined(surveys: Sequence[Survey]) -> Survey:
         name: np.concatenate([getattr(it, name) for it in surveys]) for name in _FACTS
     }
     return replace(surveys[0], rows=concatenate([it.rows for it in surveys]), **facts)
+
+
+def _by_episode(reduction: np.ufunc, values: Floats | Bools, starts: Ints) -> Floats:
+    if len(starts) == 1:  # a log's wide run, over which `reduceat` is many times slower
+        return reduction.reduce(values, keepdims=True)
+    return reduction.reduceat(values, starts)
 
 
 def _usual_steps(time: Floats, seen: Bools, coverage: Floats) -> Floats:
