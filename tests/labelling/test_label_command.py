@@ -61,15 +61,37 @@ def test_python_gives_the_same_rows_with_every_column_and_writes_nothing(raw):
     assert pd.read_csv("out.csv").operator[0] == "'=machine 100"
 
 
-def test_given_labels_are_replaced_only_on_request_and_are_then_reported(raw):
-    forewarn.label(raw.assign(time_until_disrupt=float("nan")))
-    raw.assign(time_until_disrupt=(3 - raw.time).where(raw.shot == 101)).to_csv("raw.csv")
-    with pytest.raises(SystemExit, match=r"already has time_until_disrupt.*--relabel"):
-        command("label", "raw.csv", "--out", "out.csv")
-    command("label", "raw.csv", "--out", "out.csv", "--relabel")
-    shot = pd.read_csv("out.csv.review/shots.csv", index_col="shot").loc[101]
+@pytest.mark.parametrize("form", ["time_until_disrupt", "t_disrupt", "a second file"])
+def test_given_labels_are_replaced_only_on_request_and_are_then_reported(raw, form):
+    moment, options = raw.shot.map({101: 3.0}), {}
+    if form == "a second file":
+        Path("times.csv").write_text("shot,t_disrupt\n101,3\n")
+        options = {"disruptions": "times.csv"}
+    else:
+        forewarn.label(raw.assign(**{form: float("nan")}))
+        raw[form] = moment if form == "t_disrupt" else moment - raw.time
+    with pytest.raises(forewarn.ForewarnError, match=r"already has disruption times.*--relabel"):
+        forewarn.label(raw, **options)
+    found = forewarn.label(raw, details=True, relabel=True, **options)
+    shot = found.shots.set_index("shot").loc[101]
     assert shot.given_time == pytest.approx(3)
     assert shot.doubt == "differs from the given label"
+    assert "t_disrupt" not in found.frame
+
+
+def test_the_command_relabels_on_request(raw):
+    raw.assign(time_until_disrupt=(3 - raw.time).where(raw.shot == 100)).to_parquet("raw.parquet")
+    command("label", "raw.parquet", "--out", "out.parquet", "--relabel")
+    assert pd.read_csv("out.parquet.review/shots.csv").given_time.count() == 1
+
+
+def test_a_row_of_units_and_a_group_cost_no_column(raw):
+    raw = raw.assign(time=(raw.time * 1e3).round(1), machine="east", day=raw.shot // 2)
+    header, rows = raw.to_csv(index=False).split("\n", 1)
+    Path("raw.csv").write_text(f"{header}\n,ms{',' * (raw.shape[1] - 2)}\n{rows}")
+    frame = forewarn.label("raw.csv", group="day")
+    assert (frame.machine == "east").all()
+    assert (frame.day.astype(int) == frame.shot // 2).all()
 
 
 def test_only_its_own_untouched_output_is_replaced(raw):

@@ -33,9 +33,9 @@ def label_shots(data: Data, layout: Layout, quench_time: float | None, relabel: 
     shots, notes = table.shots, table.notes
     if shots.disruptive.any() and not relabel:
         raise ForewarnError(
-            f"{name_of(data)} already has {LABEL}, in {shots.disruptive.sum():,} shots, so it can "
-            "be trained on as it is. To label it from the current instead, give --relabel (in "
-            "Python, relabel=True). The table of shots then shows both times."
+            f"{name_of(data)} already has disruption times, in {shots.disruptive.sum():,} shots, "
+            "so it can be trained on as it is. To label it from the current instead, give "
+            "--relabel (in Python, relabel=True). The table of shots then shows both times."
         )
     verdicts = judge(shots, quench_time)
     start, stop = kept_times(shots.ids.tolist(), verdicts).T

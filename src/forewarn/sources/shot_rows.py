@@ -1,7 +1,7 @@
 """Collects the rows of shot tables as numbers, in the order of their files."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,7 @@ LABEL = "time_until_disrupt"
 MOMENT = "t_disrupt"  # the other form of the label: the disruption's own time
 KEYS = ("shot", "time", LABEL, MOMENT)
 MACHINE_NAMES = ("machine", "tokamak", "device")
+NAMES_MACHINE, NAMES_GROUP = "names the machine", "names the group"  # why a column is no signal
 _OTHER_LABELS = (
     f"A column {MOMENT} serves too, as does a table of shot and {MOMENT}: "
     f"{setting('disruptions', 'FILE')}."
@@ -57,6 +58,12 @@ def group_column(table: Table, places: Collection[str], layout: Layout) -> str:
     return name
 
 
+def time_scale(table: Table, places: Mapping[str, int], name: str, layout: Layout) -> float:
+    """The factor that brings a column of times to the layout's unit, if the file gives another."""
+    unit = time_unit(table, places[name], time_unit(table, places["time"], layout.time_unit))
+    return UNITS_PER_SECOND[layout.time_unit] / UNITS_PER_SECOND[unit]
+
+
 @dataclass
 class Rows:
     layout: Layout
@@ -92,7 +99,7 @@ class Rows:
                 }
                 raise ForewarnError(f"{problem} {hints[key]}") if key in hints else problem
         machine, group = machine_column(places), group_column(table, places, self.layout)
-        facts = {machine: "names the machine", group: "names the group"}
+        facts = {machine: NAMES_MACHINE, group: NAMES_GROUP}
         facts = {name: reason for name, reason in facts.items() if name and name not in keys}
         others = [name for name in places if name not in KEYS and name not in facts]
         signals = sorted(name for name in others if self.wanted is None or name in self.wanted)
@@ -102,13 +109,7 @@ class Rows:
         self.tables_with.update(signals)
         self.has_moments |= MOMENT in keys
         self._check_size(table, table.rows or 0)
-        # A row of units overrules the layout's unit.
-        unit = time_unit(table, places["time"], self.layout.time_unit)
-        scales = {
-            key: UNITS_PER_SECOND[self.layout.time_unit]
-            / UNITS_PER_SECOND[time_unit(table, places[key], unit)]
-            for key in keys[1:]
-        }
+        scales = {key: time_scale(table, places, key, self.layout) for key in keys[1:]}
         loaded, first = [*keys, *facts, *signals], 1
         with tqdm(
             desc="Reading", total=table.rows, unit="row", delay=2, leave=False, disable=None
