@@ -40,9 +40,14 @@ def test_two_machines_keep_their_shots_apart(tmp_path):
     table = tmp_path / "times.csv"
     table.write_text("machine,shot,t_disrupt\neast,7,1.5\n")
     assert_allclose(read(*parts, disruptions=str(table)).event_time, [np.nan, np.nan, 1.5])
-    table.write_text("shot,t_disrupt\n7,1.5\n")
-    with pytest.raises(ForewarnError, match="needs a column machine"):
-        read(*parts, disruptions=str(table))
+    for text, message in {
+        "shot,t_disrupt\n7,1.5\n": "needs a column machine",
+        "machine,shot,t_disrupt\neast,7,1.5\nC-Mod,10,1.5\n": "spelled in two ways",
+        "machine,shot,t_disrupt\neast,7,1.5\n,10,1.5\n": "no machine for shot 10",
+    }.items():
+        table.write_text(text)
+        with pytest.raises(ForewarnError, match=message):
+            read(*parts, disruptions=str(table))
 
 
 @pytest.mark.parametrize(

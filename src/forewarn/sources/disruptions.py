@@ -10,6 +10,7 @@ from forewarn.errors import ForewarnError, listed
 from forewarn.sources import cells, formats
 from forewarn.sources.files import check_size, require
 from forewarn.sources.layout import Layout
+from forewarn.sources.shot_ids import check_spelling
 from forewarn.sources.shot_rows import MOMENT, machine_column
 from forewarn.sources.shot_times import seconds
 from forewarn.sources.table import (
@@ -35,7 +36,11 @@ def listed_event_times(shots: Texts, machines: Texts, layout: Layout) -> tuple[F
             if not np.isclose(times.setdefault(key, time), time, equal_nan=True):
                 raise ForewarnError(f"{path} gives shot {shot} two times. Keep the right one.")
     by_machine = any(machine for machine, _ in times)
-    if not by_machine and len(set(shots)) < len(shots):
+    if by_machine:  # a shot that is not found would pass for a stable one
+        check_spelling([*machines, *(machine for machine, _ in times)])
+        if unplaced := [shot for machine, shot in times if not machine]:
+            raise ForewarnError(f"{path} names no machine for shot {listed(unplaced)}. Fill it in.")
+    elif len(set(shots)) < len(shots):
         raise ForewarnError(f"Two machines share a shot number, so {path} needs a column machine.")
     wanted = [(it if by_machine else "", shot) for it, shot in zip(machines, shots, strict=True)]
     if not (found := sum(key in times for key in wanted)):
@@ -44,10 +49,8 @@ def listed_event_times(shots: Texts, machines: Texts, layout: Layout) -> tuple[F
             f"and the data has {listed(shots, 3)}. Write the ids alike."
         )
     absent = len(wanted) - found
-    notes = [f"Shots taken as stable, as {path.name} does not list them: {absent:,}."] * bool(
-        absent
-    )
-    return np.array([times.get(key, np.nan) for key in wanted]), notes
+    note = f"Shots taken as stable, as {path.name} does not list them: {absent:,}."
+    return np.array([times.get(key, np.nan) for key in wanted]), [note] if absent else []
 
 
 def _entries(table: Table, layout: Layout) -> list[tuple[str, str, float]]:

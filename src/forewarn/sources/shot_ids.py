@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -77,14 +77,19 @@ def full_ids(rows: Rows) -> list[str]:
     machines = sorted({machine for machine, _ in rows.ids} - {""})
     if len(machines) < 2:
         return [shot for _, shot in rows.ids]
-    if len({re.sub(r"[\W_]", "", name.casefold()) for name in machines}) < len(machines):
-        raise ForewarnError(f"One machine is spelled in two ways: {listed(machines)}. Use one.")
+    check_spelling(machines)
     if unplaced := [shot for machine, shot in rows.ids if not machine]:
         raise ForewarnError(
             f"The data comes from {listed(machines)}, but rows of shot {listed(unplaced)} name no "
             "machine. Fill it in."
         )
     return [full_id(machine, shot) for machine, shot in rows.ids]
+
+
+def check_spelling(machines: Iterable[str]) -> None:
+    names = sorted(set(machines) - {""})
+    if len({re.sub(r"[\W_]", "", name.casefold()) for name in names}) < len(names):
+        raise ForewarnError(f"One machine is spelled in two ways: {listed(names)}. Use one.")
 
 
 def full_id(machine: str, shot: str) -> str:
