@@ -1,3 +1,4 @@
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -89,6 +90,25 @@ def test_an_empty_folder_and_one_that_goes_away_are_silent(watched):
         ("fault", "silent"),
         ("clear", "silent"),
     ]
+
+
+def test_a_broken_link_and_a_closed_folder_hide_no_other_log(watched, monkeypatch, caplog):
+    rows, watch, real = log(40), watched(), os.scandir
+    rows.loc[20, "a"] = 9
+    Path("logs/latest.csv").symlink_to("purged.csv")
+    Path("logs/lost+found").mkdir()
+
+    def scandir(folder):  # since permissions do not hold for root
+        if Path(folder).name == "lost+found":
+            raise PermissionError(13, "Permission denied", folder)
+        return real(folder)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", scandir)
+        live(watch, rows, 10)
+    assert brief(watch.events) == [("alarm", "a", 20)]
+    assert len(caplog.messages) == 1
+    assert "lost+found: Permission denied" in caplog.text
 
 
 def test_a_frozen_logger_is_one_event_and_a_frozen_channel_its_own(watched):

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -47,7 +47,7 @@ def digest(path: Path) -> str:
         if not path.is_dir():
             check_size([path], path)
             return _md5(path)
-        files = {file.relative_to(path).as_posix(): file for file in _walk(path)}
+        files = {file.relative_to(path).as_posix(): file for file in _walk(path, _refuse)}
         check_size(list(files.values()), path)
         listing = [
             {"md5": _md5(files[name]), "relpath": name}
@@ -59,20 +59,24 @@ def digest(path: Path) -> str:
 
 
 def data_files(path: Path, skip: Collection[Path] = ()) -> list[Path]:
-    """`path` itself, or the files below it in order of name, but for hidden and Excel's own."""
+    """`path` itself, or the visible files below it. Each must be there."""
     require(path)
     files = [path]
     if path.is_dir():
         skipped = {file.resolve() for file in skip}
-        files = sorted(
-            file
-            for file in _walk(path)
-            if not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
-            and file.resolve() not in skipped
-        )
+        files = [file for file in visible_files(path, _refuse) if file.resolve() not in skipped]
     for file in files:
         require(file.with_suffix("") if file.suffix == ".dvc" else file)
     return [file for file in files if file.suffix != ".dvc" or file == path]
+
+
+def visible_files(folder: Path, unreadable: Callable[[OSError], None]) -> list[Path]:
+    """In order of name, but for hidden files and Excel's own. Links may be broken."""
+    return sorted(
+        file
+        for file in _walk(folder, unreadable)
+        if not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+    )
 
 
 def check_size(files: Sequence[Path], source: Path) -> None:
@@ -96,14 +100,14 @@ def progress(parts: Iterable[T], doing: str) -> Iterable[T]:
     return tqdm(parts, desc=doing, delay=2, leave=False, disable=None)
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _refuse(error: OSError) -> None:
+    raise ForewarnError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def _walk(folder: Path, unreadable: Callable[[OSError], None]) -> Iterator[Path]:
     """Follows links to folders, but enters no folder twice and none that holds `folder`."""
-
-    def refuse(error: OSError) -> None:
-        raise ForewarnError(f"Cannot read {error.filename}: {error.strerror}.") from error
-
     seen = {folder.resolve(), *folder.resolve().parents}
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
         inside, folders[:] = sorted(set(folders) - _NEVER_VERSIONED), []
         for name in inside:
             if (place := Path(parent, name).resolve()) not in seen:

@@ -2,9 +2,9 @@
 
 import logging
 import math
+import os
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from stat import S_ISREG
@@ -14,7 +14,7 @@ import numpy as np
 
 from forewarn.arrays import Floats
 from forewarn.errors import ForewarnError
-from forewarn.sources.files import data_files
+from forewarn.sources.files import visible_files
 from forewarn.sources.formats import LOG_FORMATS, format_of
 from forewarn.sources.log_merge import Channels
 from forewarn.sources.log_rows import RowReader
@@ -140,6 +140,7 @@ class Tails:
 
     def __init__(self, folder: Path, reader: RowReader, saved: dict[str, Any], now: float) -> None:
         self._folder, self._reader = folder, reader
+        self._passed_over: set[str] = set()
         self._tops = {
             name: top.encode("latin-1")
             for top, names in saved.get("headers", {}).items()
@@ -153,15 +154,9 @@ class Tails:
     def present(self, now: float) -> list[tuple[Tail, Stamp]]:
         """The oldest first."""
         try:
-            files = data_files(self._folder)
-        except (ForewarnError, OSError):  # it is being rotated, or its server is away
+            stamps = self._stamps()
+        except OSError:  # it is being rotated, or its server is away
             return []
-        stamps = {}
-        for path in files:
-            if path in self._tails or format_of(name_before_rotation(path)) in LOG_FORMATS:
-                with suppress(OSError):
-                    if S_ISREG((found := path.stat()).st_mode):
-                        stamps[path] = Stamp(found.st_ino, found.st_size, found.st_mtime_ns)
         before, self._tails = self._tails, {}
         by_inode = {tail.inode: tail for tail in before.values()}
         inodes = {stamp.inode for stamp in stamps.values()}
@@ -175,9 +170,31 @@ class Tails:
             if not tail or (tail.stamp != stamp and not tail.continues_in(path)):
                 tail = Tail(LogFile(path, self._reader, self._tops), now)
             tail.file.path, tail.inode, self._tails[path] = path, stamp.inode, tail
-        return [
-            (self._tails[it], stamps[it]) for it in sorted(stamps, key=lambda it: stamps[it][2])
-        ]
+        oldest_first = sorted(stamps, key=lambda path: stamps[path].modified)
+        return [(self._tails[path], stamps[path]) for path in oldest_first]
+
+    def _stamps(self) -> dict[Path, Stamp]:
+        """Of each log. A broken link, or a folder such as lost+found, must not hide the others."""
+        folder, stamps = self._folder, {}
+        for path in [folder] if folder.is_file() else visible_files(folder, self._pass_over):
+            if path in self._tails or format_of(name_before_rotation(path)) in LOG_FORMATS:
+                try:
+                    found = path.stat()
+                except OSError as error:
+                    if not os.path.islink(path):  # noqa: PTH114  (Path.is_symlink may raise)
+                        self._pass_over(error)
+                else:
+                    if S_ISREG(found.st_mode):
+                        stamps[path] = Stamp(found.st_ino, found.st_size, found.st_mtime_ns)
+        return stamps
+
+    def _pass_over(self, error: OSError) -> None:
+        """What we are not allowed to read. Any other failure may be gone at the next poll."""
+        if not isinstance(error, PermissionError):
+            raise error
+        if error.filename not in self._passed_over:
+            self._passed_over.add(error.filename)
+            log.warning("Passed over %s: %s.", error.filename, error.strerror)
 
     def being_written(self, now: float, wait: float) -> bool:
         """Whether a file has just appeared that cannot be read yet, and may hold the next rows."""
