@@ -98,6 +98,15 @@ def test_pieces_join_and_gaps_and_errors_give_no_rows(tmp_path):
         logs.read(T0, T0 + 1, ["state"])
 
 
+def test_rotated_text_logs_are_read_as_text(tmp_path):
+    for second, name in enumerate(["log.csv-20131211", "log.csv.2.gz", "log.csv.1", "log.csv"]):
+        log([second], "A").to_csv(tmp_path / name, index=False)
+    (tmp_path / "B.csv.1").write_text(f"{T0:.0f},7,0,0,0\n")  # the archiver's, named by its file
+    logs = open_logs(tmp_path, Layout())
+    assert (logs.channels, logs.notes) == (("A", "B"), [])
+    assert table(logs, *logs.span, ["A"])[1][:, 0].tolist() == [0, 1, 2, 3]
+
+
 @pytest.mark.parametrize("one_file", [False, True])
 def test_a_reading_stands_only_at_its_own_time(tmp_path, one_file):
     fast, slow = log(range(70), "fast"), log([10, 20, 30, 40], "slow")

@@ -39,7 +39,7 @@ def is_archiver_csv(path: Path) -> bool:
         return bool(_ARCHIVER_ROW.match(stream.read(1000)))
 
 
-def archiver_csv_tables(path: Path) -> Iterator[Table]:
+def archiver_csv_tables(path: Path, file_name: str) -> Iterator[Table]:
     """It has no header, so the file's name is its channel's."""
     with open_unpacked(path) as stream:
         content = pa.scalar(stream.read(), pa.large_binary()).as_buffer()
@@ -49,7 +49,7 @@ def archiver_csv_tables(path: Path) -> Iterator[Table]:
         pyarrow.csv.ReadOptions(column_names=_ARCHIVER_COLUMNS),
         convert_options=pyarrow.csv.ConvertOptions(column_types=types, null_values=[]),
     )
-    channel = unquote(re.sub(rf"(\.(csv|txt))?{PACKED}", "", path.name, flags=re.IGNORECASE))
+    channel = unquote(re.sub(rf"(\.(csv|txt))?{PACKED}", "", file_name, flags=re.IGNORECASE))
     yield _archiver_table(str(path), channel, samples)
 
 

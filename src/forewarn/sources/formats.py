@@ -18,10 +18,10 @@ from forewarn.sources.arrow_formats import feather_tables, parquet_tables
 from forewarn.sources.arrow_formats import frame_table as frame_table
 from forewarn.sources.excel_format import excel_tables
 from forewarn.sources.files import check_size, data_files, progress
-from forewarn.sources.layout import Layout, plain
+from forewarn.sources.layout import Layout
 from forewarn.sources.matlab_format import matlab_tables
 from forewarn.sources.netcdf_format import netcdf_tables
-from forewarn.sources.table import USE_A_FRAME, NoTable, Table
+from forewarn.sources.table import USE_A_FRAME, NoTable, Table, require_a_key
 from forewarn.sources.text_format import open_text
 from forewarn.sources.unpacking import PACKED
 
@@ -42,6 +42,7 @@ _ENDINGS = {
 }
 SHOT_FORMATS = ("text", "Parquet", "Feather", "Excel", "MATLAB", "netCDF")
 LOG_FORMATS = ("text", "Parquet", "Feather", "Excel", "MATLAB", "JSON", "SDDS")
+_ROTATED = re.compile(rf"[.-]\d[\d_-]*(?={PACKED})", re.IGNORECASE)  # log.csv.1, log.csv.2.gz
 _PERHAPS_NOTES = re.compile(rf"\.(txt|dat|asc|json|xls[xm]|mat){PACKED}", re.IGNORECASE)
 _SURELY_NOTES = re.compile(r"readme|licen[cs]e|notes|meta|manifest", re.IGNORECASE)
 DAMAGE = (OSError, ValueError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, csv.Error)
@@ -50,6 +51,12 @@ DAMAGE = (OSError, ValueError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zli
 def format_of(path: Path) -> str | None:
     name = path.name.lower()
     return next((kind for kind, ending in _ENDINGS.items() if re.search(ending, name)), None)
+
+
+def name_before_rotation(path: Path) -> Path:
+    """A logger may add a number or a date to the name of its earlier text files."""
+    before = path.with_name(_ROTATED.sub("", path.name) or path.name)
+    return before if format_of(before) == "text" else path
 
 
 def visit_all(
@@ -63,7 +70,8 @@ def visit_all(
     """Apply `use` to each table of a file or a folder. Returns notes on the files passed over."""
     formats = LOG_FORMATS if logs else SHOT_FORMATS
     files = data_files(source, skip)
-    others = {file for file in files if file != source and format_of(file) not in formats}
+    named = {file: name_before_rotation(file) if logs else file for file in files}
+    others = {file for file in files if file != source and format_of(named[file]) not in formats}
     files = [file for file in files if file not in others]
     if not files:
         raise ForewarnError(
@@ -72,8 +80,8 @@ def visit_all(
     check_size(files, source)
 
     def use_if_ours(file: Path, table: Table) -> None:
-        if file != source and _PERHAPS_NOTES.search(file.name) and not _names(table, keys):
-            raise NoTable(f"{table.name} has no column {' or '.join(sorted(keys))}.")
+        if file != source and _PERHAPS_NOTES.search(named[file].name):
+            require_a_key(table, keys)
         use(file, table)
 
     problems = {}
@@ -81,13 +89,13 @@ def visit_all(
         try:
             visit(file, layout, keys, partial(use_if_ours, file), logs)
         except NoTable as problem:
-            if not _PERHAPS_NOTES.search(file.name):
+            if not _PERHAPS_NOTES.search(named[file].name):
                 raise
             problems[file] = problem
     # A folder may hold notes beside its data. But a file that is named like the data is data.
-    read = {file.suffix for file in files if file not in problems}
+    read = {named[file].suffix for file in files if file not in problems}
     for file, refusal in problems.items():
-        if not read or (file.suffix in read and not _SURELY_NOTES.search(file.name)):
+        if not read or (named[file].suffix in read and not _SURELY_NOTES.search(file.name)):
             raise refusal
     names = listed(file.name for file in sorted([*others, *problems]))
     return (
@@ -109,7 +117,8 @@ def visit(
 
 
 def _tables(path: Path, layout: Layout, keys: Collection[str], logs: bool) -> Iterator[Table]:
-    match format_of(path):
+    named = name_before_rotation(path) if logs else path
+    match format_of(named):
         case "Parquet":
             return parquet_tables(path)
         case "Feather":
@@ -130,9 +139,5 @@ def _tables(path: Path, layout: Layout, keys: Collection[str], logs: bool) -> It
                 f"Save it as CSV or Parquet. {USE_A_FRAME}"
             )
     if logs and epics_formats.is_archiver_csv(path):
-        return epics_formats.archiver_csv_tables(path)
+        return epics_formats.archiver_csv_tables(path, named.name)
     return iter([open_text(path, layout, keys)])
-
-
-def _names(table: Table, keys: Collection[str]) -> bool:
-    return any(plain(name) in keys for name in table.header)

@@ -127,6 +127,12 @@ def name_columns(
     return places, ignored
 
 
+def require_a_key(table: Table, keys: Collection[str]) -> None:
+    """A table that names none of them is about something else."""
+    if not any(plain(name) in keys for name in table.header):
+        raise NoTable(f"{table.name} has no column {' or '.join(sorted(keys))}.")
+
+
 def missing_column(table: Table, ours: str, layout: Layout) -> ForewarnError:
     (theirs,) = spellings([ours], layout)
     return ForewarnError(

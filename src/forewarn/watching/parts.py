@@ -10,12 +10,11 @@ from typing import IO, NamedTuple
 from forewarn.errors import ForewarnError
 from forewarn.sources import formats
 from forewarn.sources.epics_formats import is_archiver_csv
-from forewarn.sources.formats import DAMAGE
-from forewarn.sources.layout import plain
+from forewarn.sources.formats import DAMAGE, name_before_rotation
 from forewarn.sources.log_merge import Channels
 from forewarn.sources.log_rows import RowReader
 from forewarn.sources.log_shapes import TIME_NAMES
-from forewarn.sources.table import NoTable, Table, spellings
+from forewarn.sources.table import Table, require_a_key, spellings
 from forewarn.sources.unpacking import PACKED, open_unpacked
 from forewarn.watching.sdds_rows import SddsRows
 from forewarn.watching.text_rows import TextRows
@@ -23,7 +22,6 @@ from forewarn.watching.text_rows import TextRows
 PART_BYTES = LONGEST_LINE = 2**21
 SAMPLE_BYTES = 400_000  # at the top of a text table, which show its header and its decimal mark
 MOST_TRIES = 400  # at telling the good lines of a part from the bad
-_ROTATED = re.compile(rf"[.-]\d[\d_-]*(?={PACKED})", re.IGNORECASE)  # log.csv.1, log.csv.2.gz
 
 
 class Part(NamedTuple):
@@ -44,11 +42,6 @@ class _Sampled(NamedTuple):
     head: int  # bytes
     first_row: int
     size: int  # of the sample
-
-
-def name_before_rotation(path: Path) -> Path:
-    before = path.with_name(_ROTATED.sub("", path.name) or path.name)
-    return before if formats.format_of(before) == "text" else path
 
 
 class LogFile:
@@ -157,9 +150,9 @@ class LogFile:
 
     def _visit(self, path: Path) -> list[Channels]:
         def read(table: Table) -> list[Channels]:
-            if self._keys.isdisjoint(map(plain, table.header)):
-                raise NoTable(f"{self.path} has no column {' or '.join(sorted(self._keys))}.")
-            return self._reader(replace(table, name=str(self.path)))
+            table = replace(table, name=str(self.path))
+            require_a_key(table, self._keys)
+            return self._reader(table)
 
         found = formats.visit(path, self._reader.layout, self._keys, read, logs=True)
         return [rows for table in found for rows in table]

@@ -15,13 +15,13 @@ import numpy as np
 from forewarn.arrays import Floats
 from forewarn.errors import ForewarnError
 from forewarn.sources.files import visible_files
-from forewarn.sources.formats import LOG_FORMATS, format_of
+from forewarn.sources.formats import LOG_FORMATS, format_of, name_before_rotation
 from forewarn.sources.log_merge import Channels
 from forewarn.sources.log_rows import RowReader
 from forewarn.sources.table import NoTable
 from forewarn.sources.timestamps import as_text
 from forewarn.watching.feed import Trouble
-from forewarn.watching.parts import LogFile, Parsed, Part, name_before_rotation
+from forewarn.watching.parts import LogFile, Parsed, Part
 
 MARK_BYTES = 4096
 

@@ -8,7 +8,7 @@ from forewarn.sources.layout import plain
 from forewarn.sources.log_merge import Channels
 from forewarn.sources.log_rows import RowReader
 from forewarn.sources.log_shapes import TIME_NAMES
-from forewarn.sources.table import NoTable, spellings
+from forewarn.sources.table import require_a_key, spellings
 from forewarn.sources.text_format import text_table
 from forewarn.sources.text_header import SPACES, find_header, header_cells, is_row
 
@@ -28,8 +28,7 @@ class TextRows:
         end = next((at for at in naming if re.match(r"\W*\d", texts[at - 1])), len(lines))
         self._content = b"".join(lines[:end])
         self._table = text_table(name, self._open, reader.layout, self._keys)
-        if self._keys.isdisjoint(map(plain, self._table.header)):
-            raise NoTable(f"{name} has no column {' or '.join(sorted(self._keys))}.")
+        require_a_key(self._table, self._keys)
         self._header = find_header(name, texts[:end], self._keys)
         last = self._header.line
         if self._table.units:
