@@ -19,7 +19,7 @@ from forewarn.sources.log_file import ALL_FAILED, Contents, Kept, read_window, s
 from forewarn.sources.log_merge import Channels, join
 from forewarn.sources.log_shapes import TIME_NAMES, VALUE_NAMES, by_channel, with_alarms_applied
 from forewarn.sources.log_store import Readings, Store
-from forewarn.sources.stretches import PAUSE_STEPS, joined_spans
+from forewarn.sources.stretches import joined_spans, longest_pause_at
 from forewarn.sources.table import Table, spellings
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Logs:
             if not it.contents.channels.keys().isdisjoint(channels)
         ]
         starts, ends = np.concatenate([np.empty((0, 2)), *spans]).T
-        return joined_spans(starts, ends, max(longest_pause, PAUSE_STEPS * self.step))
+        return joined_spans(starts, ends, max(longest_pause, longest_pause_at(self.step)))
 
     def read(self, start: float, end: float, channels: Sequence[str]) -> list[Channels]:
         """The readings from `start` to `end` inclusive, each at the time that it was logged."""

@@ -24,6 +24,11 @@ FEWEST_ROWS, MOST_ROWS = 28, 200_000  # of a stretch
 _NAME = re.compile(r"(.* )?\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?")
 
 
+def longest_pause_at(step: float) -> float:
+    """The seconds without a row that end a run, where rows or ticks come every `step`."""
+    return max(LONGEST_PAUSE, PAUSE_STEPS * step)
+
+
 def joined_spans(starts: Floats, ends: Floats, longest_pause: float) -> Floats:
     """The start and end of each period in which these spans follow one another with no pause."""
     order = np.argsort(starts, kind="stable")

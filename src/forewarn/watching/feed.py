@@ -8,7 +8,7 @@ import numpy as np
 
 from forewarn.arrays import Bools, Floats
 from forewarn.predictor.clocking import Clocking
-from forewarn.sources.stretches import LONGEST_PAUSE, PAUSE_STEPS
+from forewarn.sources.stretches import longest_pause_at
 
 WAIT = 30.0  # s
 
@@ -62,7 +62,7 @@ class Limits:
     @property
     def pause(self) -> float:
         """Without a row, after which a new run begins, as in `predict`."""
-        return max(LONGEST_PAUSE, PAUSE_STEPS * self.tick)
+        return longest_pause_at(self.tick)
 
     @property
     def silence(self) -> float:
