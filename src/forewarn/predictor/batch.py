@@ -17,7 +17,7 @@ from forewarn.predictor.policy import ACTIONS, MITIGATE, RAMP_DOWN, Policy, latc
 from forewarn.predictor.slices import read_slices
 from forewarn.sources.layout import Layout
 from forewarn.sources.source import Data, open_runs, open_shots
-from forewarn.sources.stretches import LONGEST_PAUSE
+from forewarn.sources.stretches import longest_pause_at
 
 STRANGE = 5  # deviations from the center of the training data
 
@@ -30,7 +30,7 @@ def unlabelled_slices(
     """What was left out is logged."""
     layout = layout or Layout()
     if clocking.reads_logs:
-        source = open_runs(data, layout, runs, None, max(LONGEST_PAUSE, 10 * clocking.tick))
+        source = open_runs(data, layout, runs, None, longest_pause_at(clocking.tick))
     else:
         source = open_shots(data, layout, clocking.columns, labelled=False)
     slices = read_slices(source, clocking)
