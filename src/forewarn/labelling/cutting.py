@@ -29,7 +29,7 @@ def kept_times(ids: Sequence[str], verdicts: Sequence[Verdict]) -> Floats:
         if it.current and it.kind != UNKNOWN
     ]
     usual = float(np.median([abs(current.flattop) for *_, current in known] or [0]))
-    falls = _dealt(
+    falls = _matching_falls(
         [_fall_before(it, current) for _, it, current in known if it.kind == FLATTOP],
         [ids[index] for index, it, _ in known if it.kind != FLATTOP],
     )
@@ -77,7 +77,7 @@ def _stable_stop(current: Current, rows: slice, fall: float) -> float:
     return float(time[min(nearest + 1, len(time) - 1)])
 
 
-def _dealt(falls: list[float], shots: list[str]) -> dict[str, float]:
+def _matching_falls(falls: list[float], shots: list[str]) -> dict[str, float]:
     """The same spread of falls for these shots, in an order that is arbitrary but repeats."""
     order = sorted(shots, key=lambda shot: hashlib.sha256(f"end of {shot}".encode()).digest())
     shares = (np.arange(len(order)) + 0.5) / len(order)

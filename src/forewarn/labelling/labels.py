@@ -13,11 +13,12 @@ from forewarn.labelling.cutting import kept_times
 from forewarn.labelling.reading import read_unlabelled
 from forewarn.labelling.verdict import FLATTOP, UNKNOWN, Verdict, judge
 from forewarn.settings.dataset import Dataset
+from forewarn.sources.cells import as_float32
 from forewarn.sources.layout import Layout
 from forewarn.sources.shot_rows import LABEL
 from forewarn.sources.source import Data, name_of
 
-ARMING = Dataset.flattop_current
+LEAST_IP_PROG = Dataset.flattop_current  # from which training sees a flattop
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,10 @@ def label_shots(data: Data, layout: Layout, quench_time: float | None, relabel: 
 
     events = np.array([it.time if it.kind == FLATTOP else np.nan for it in verdicts])
     kept = replace(shots, event_time=events).keep_rows(keep)
-    if "ip_prog" in kept.signals and not (abs(kept.column("ip_prog")) >= ARMING).any():
+    if "ip_prog" in kept.signals and not (abs(kept.column("ip_prog")) >= LEAST_IP_PROG).any():
         kept = kept.keep_signals([name for name in kept.signals if name != "ip_prog"])
-        notes = [*notes, f"ip_prog is left out. Under {ARMING:g}, it would arm no training shot."]
+        why = f"It stays under {LEAST_IP_PROG:g}, so training would find no flattop."
+        notes = [*notes, f"ip_prog is left out. {why}"]
     frame = pd.concat([_frame(kept), table.texts[keep].reset_index(drop=True)], axis=1)
     return Labels(frame, _shot_table(shots, kept, verdicts), shots.keep_signals(["ip"]), notes)
 
@@ -99,6 +101,5 @@ def _shot_table(shots: Episodes, kept: Episodes, verdicts: list[Verdict]) -> pd.
 
 def _narrowed(values: Floats) -> Floats:
     """As float32, where that loses nothing."""
-    with np.errstate(over="ignore"):
-        single = values.astype(np.float32)
+    single = as_float32(values)
     return single if np.array_equal(single, values, equal_nan=True) else values

@@ -65,7 +65,9 @@ def write_ring(
         channels = log_run(magnets, start, seconds, pace, fault, rng)
         logged = logged_seconds(seconds, pace, rng)
         table = pa.table(channels).take(logged.astype(int)).add_column(0, "time", [start + logged])
-        pq.write_table(table, log, seconds, use_dictionary=False, write_statistics=False)
+        pq.write_table(
+            table, log, row_group_size=seconds, use_dictionary=False, write_statistics=False
+        )
         end = _iso(start + seconds - 1)
         cause = (end, magnets.names[fault.magnet], _iso(start + fault.onset)) if fault else [""] * 3
         runs.append((log.stem, _iso(start), end, *cause))

@@ -13,14 +13,7 @@ from forewarn.sources.layout import Layout
 from forewarn.sources.shot_ids import check_spelling
 from forewarn.sources.shot_rows import MOMENT, machine_column
 from forewarn.sources.shot_times import seconds
-from forewarn.sources.table import (
-    Table,
-    missing_column,
-    name_columns,
-    spellings,
-    time_unit,
-    whole_columns,
-)
+from forewarn.sources.table import Table, require_columns, spellings, time_unit, whole_columns
 
 
 def listed_event_times(shots: Texts, machines: Texts, layout: Layout) -> tuple[Floats, list[str]]:
@@ -54,10 +47,7 @@ def listed_event_times(shots: Texts, machines: Texts, layout: Layout) -> tuple[F
 
 
 def _entries(table: Table, layout: Layout) -> list[tuple[str, str, float]]:
-    places, _ = name_columns(table, layout)
-    for name in ("shot", MOMENT):
-        if name not in places:
-            raise missing_column(table, name, layout)
+    places = require_columns(table, ("shot", MOMENT), layout)
     machine = machine_column(places)
     shot, moment, *others = whole_columns(
         table, [places[name] for name in ("shot", MOMENT, machine) if name]

@@ -48,9 +48,8 @@ class Kept(NamedTuple):
     blocks: list[Block]
 
 
-def survey(table: Table, layout: Layout, store: Store | None = None) -> tuple[Contents, Kept]:
+def survey(table: Table, layout: Layout, store: Store) -> tuple[Contents, Kept]:
     """What the table holds. The channels that this had to parse are kept in the `store`."""
-    store = store or Store()
     places, ignored = name_columns(table, layout, str.strip)
     by_plain = {plain(name): name for name in places}
     mapped = "time" in map(plain, layout.columns)
@@ -70,11 +69,11 @@ def survey(table: Table, layout: Layout, store: Store | None = None) -> tuple[Co
     times: list[Floats] = [np.empty(0)]
     blocks = []
     wanted = [channels[name] for name in scanned]
-    for time, errors, columns in _batches(table, layout, clock, wanted):
-        good = _has_readings(time, errors, width)
+    for time, errors, columns in timed_batches(table, layout, clock, wanted):
+        good = has_readings(time, errors, width)
         block = np.empty((len(scanned), len(time)), np.float32)
         for place, column in enumerate(columns):
-            block[place], other = _floats(column, errors, table, layout)
+            block[place], other = channel_values(column, errors, table, layout)
             numeric[place] += np.count_nonzero(~np.isnan(block[place]))
             if other is not None:
                 almost = cells.looks_numeric(column[int(other.argmax())])
@@ -105,11 +104,21 @@ def survey(table: Table, layout: Layout, store: Store | None = None) -> tuple[Co
     distinct = np.unique(time)
     dropped["Rows that repeat a time, merged"] += len(time) - len(distinct)
     first, last = (distinct[0], distinct[-1]) if len(time) else (np.inf, -np.inf)
-    empty = {name for name, count in zip(scanned, numeric, strict=True) if not count}
     stray = {name for name, count in zip(scanned, text, strict=True) if count}
-    times_of = (first, last, joined_spans(distinct, distinct, LONGEST_PAUSE), usual_step(distinct))
     contents = Contents(
-        channels, ignored, clock, *times_of, len(time), +dropped, empty, stray, table.notes, width
+        channels=channels,
+        ignored=ignored,
+        clock=clock,
+        first=first,
+        last=last,
+        periods=joined_spans(distinct, distinct, LONGEST_PAUSE),
+        step=usual_step(distinct),
+        rows=len(time),
+        dropped=+dropped,  # without the reasons that dropped none
+        empty={name for name, count in zip(scanned, numeric, strict=True) if not count},
+        stray=stray,
+        notes=table.notes,
+        width=width,
     )
     kept = Kept({name: at for at, name in enumerate(scanned) if name not in stray}, blocks)
     if len(time) and 1 < len(names := sorted(channels.keys() - stray)) <= _FEW_COLUMNS:
@@ -127,16 +136,18 @@ def read_window(
     table: Table, layout: Layout, contents: Contents, names: Sequence[str], start: float, end: float
 ) -> Iterator[Readings]:
     if table.narrow and (contents.first < start or end < contents.last):
-        time = np.concatenate([time for time, _, _ in _batches(table, layout, contents.clock, [])])
+        time = np.concatenate(
+            [time for time, _, _ in timed_batches(table, layout, contents.clock, [])]
+        )
         table = table.narrow((start <= time) & (time <= end))
     wanted = [contents.channels[name] for name in names]
-    for time, errors, columns in _batches(table, layout, contents.clock, wanted):
-        inside = _has_readings(time, errors, contents.width) & (start <= time) & (time <= end)
+    for time, errors, columns in timed_batches(table, layout, contents.clock, wanted):
+        inside = has_readings(time, errors, contents.width) & (start <= time) & (time <= end)
         if not inside.any():
             continue
         block = np.empty((len(names), len(time)), np.float32)
         for place, column in enumerate(columns):
-            block[place], other = _floats(column, errors, table, layout)
+            block[place], other = channel_values(column, errors, table, layout)
             if other is not None and (other & inside).any():
                 row = int((other & inside).argmax())
                 raise ForewarnError(
@@ -152,11 +163,11 @@ def usual_step(time: Floats) -> float:
     return float(np.quantile(steps, 0.5, method="lower")) if steps.size else 0.0
 
 
-def _has_readings(time: Floats, errors: Floats, channels: int) -> Bools:
+def has_readings(time: Floats, errors: Floats, channels: int) -> Bools:
     return ~np.isnan(time) & (errors < max(channels, 1))
 
 
-def _floats(
+def channel_values(
     column: pa.Array, errors: Floats, table: Table, layout: Layout
 ) -> tuple[Floats, Bools | None]:
     values, other = cells.numbers(column, table.decimal_comma)
@@ -166,7 +177,7 @@ def _floats(
     return values, other
 
 
-def _batches(
+def timed_batches(
     table: Table, layout: Layout, clock: Sequence[int], places: Sequence[int]
 ) -> Iterator[tuple[Floats, Floats, list[pa.Array]]]:
     """Each batch's times, how many channels failed in each row, and the columns at `places`."""

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from forewarn.arrays import Bools, Floats, Ints
 from forewarn.sources.layout import Layout, plain
-from forewarn.sources.log_file import Contents, _batches, _floats, _has_readings, survey
+from forewarn.sources.log_file import Contents, channel_values, has_readings, survey, timed_batches
 from forewarn.sources.log_merge import Channels
 from forewarn.sources.log_shapes import long_log, with_alarms_applied
 from forewarn.sources.log_store import Store
@@ -68,12 +68,14 @@ class RowReader:
     ) -> Iterator[tuple[Floats, Floats, Bools]]:
         """Each batch's times and values, and which of its rows count."""
         places = [contents.channels[name] for name in names]
-        for time, errors, columns in _batches(table, self.layout, contents.clock, places):
+        for time, errors, columns in timed_batches(table, self.layout, contents.clock, places):
             if len(time) <= _FEW_ROWS and len({column.type for column in columns}) == 1:
                 joined, each = pa.concat_arrays(columns), np.tile(errors, len(names))
-                values = _floats(joined, each, table, self.layout)[0]
+                values = channel_values(joined, each, table, self.layout)[0]
             else:
-                values = np.array([_floats(it, errors, table, self.layout)[0] for it in columns])
+                values = np.array(
+                    [channel_values(it, errors, table, self.layout)[0] for it in columns]
+                )
             values = values.reshape(len(names), len(time)).T
             untimed = np.isnan(time) & ~np.isnan(values).all(axis=1)
-            yield time, values, _has_readings(time, errors, contents.width) | untimed
+            yield time, values, has_readings(time, errors, contents.width) | untimed

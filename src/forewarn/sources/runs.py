@@ -19,7 +19,7 @@ from forewarn.sources.shot_rows import group_column
 from forewarn.sources.table import (
     Table,
     missing_column,
-    name_columns,
+    require_columns,
     spellings,
     time_unit,
     whole_columns,
@@ -74,10 +74,7 @@ def read_runs(source: "Path | pd.DataFrame", layout: Layout | None = None) -> li
 
 
 def _runs(table: Table, layout: Layout) -> list[Run]:
-    places, _ = name_columns(table, layout)
-    for name in _REQUIRED:
-        if name not in places:
-            raise missing_column(table, name, layout)
+    places = require_columns(table, _REQUIRED, layout)
     group = group_column(table, places, layout)
     if "fault_time" not in places:  # then every run is normal, which must not be a mistake
         others = places.keys() - {*_REQUIRED, group}

@@ -64,7 +64,7 @@ def check_strays(
 
 def check_moments(shots: Episodes) -> None:
     """A t_disrupt far outside its shot is a code for none, or is in another unit."""
-    first, last = shots.time[shots.offsets[:-1]], shots.time[shots.offsets[1:] - 1]
+    first, last = shots.first_and_last
     early = shots.event_time <= np.minimum(first, 0)
     late = shots.event_time > last + 10 * max((last - first).max(), np.abs(last).max())
     if (odd := np.flatnonzero(early | late)).size:
@@ -81,8 +81,8 @@ def check_unit(shots: Episodes, layout: Layout) -> None:
     steps = np.delete(np.diff(shots.time), shots.offsets[1:-1] - 1)
     if layout.slow_times == "accept" or not steps.size:
         return
-    durations = shots.time[shots.offsets[1:] - 1] - shots.time[shots.offsets[:-1]]
-    step = np.median(steps)
+    first, last = shots.first_and_last
+    durations, step = last - first, np.median(steps)
     if np.median(durations) < 0.01:
         refuse_day_counts(shots.time, "Column time")
     if step >= _SLOW_STEP or np.median(durations) > _LONG_SHOT:

@@ -55,7 +55,7 @@ def stretches_of(runs: Iterable[Run], step: float) -> Iterator[Run]:
     for run in runs:
         start = run.start
         while start <= run.end:
-            length = max(lengths[0], *(it * (it <= min(logged, longest)) for it in lengths))
+            length = max((it for it in lengths if it <= min(logged, longest)), default=lengths[0])
             cut = math.ceil(start / length + 0.5) * length
             if length <= DAY:
                 cut = min(cut, (start // DAY + 1) * DAY)

@@ -133,6 +133,15 @@ def require_a_key(table: Table, keys: Collection[str]) -> None:
         raise NoTable(f"{table.name} has no column {' or '.join(sorted(keys))}.")
 
 
+def require_columns(table: Table, ours: Sequence[str], layout: Layout) -> dict[str, int]:
+    """The place of each of its columns, which must include these."""
+    places, _ = name_columns(table, layout)
+    for name in ours:
+        if name not in places:
+            raise missing_column(table, name, layout)
+    return places
+
+
 def missing_column(table: Table, ours: str, layout: Layout) -> ForewarnError:
     (theirs,) = spellings([ours], layout)
     return ForewarnError(

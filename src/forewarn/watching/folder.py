@@ -138,7 +138,8 @@ class Folder:
                     if new < due:
                         self._came_late(Rows(places, time[new:due], values[new:due]), name, step)
                 troubles += [Trouble(at, "unreadable", name, it) for it in parsed.refusals[:1]]
-                self._troubles += troubles[:2] * is_news
+                if is_news:
+                    self._troubles += troubles[:2]
                 rows, start = _after(rows, self.cursor)
                 room -= sum(it.values.size for it in rows)
                 if rows:

@@ -28,12 +28,12 @@ _LAST_BYTES = 2**16  # of the journal, which hold its last line
 class Store:
     def __init__(self, folder: Path, journal: IO[bytes]) -> None:
         self._state, self._journal = folder / "state.npz", journal
-        self.told = 0  # the id of the last event
         start = journal.seek(max(journal.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
         whole, end, _ = journal.read().rpartition(b"\n")
         journal.truncate(start + len(whole + end))
         with self._damage():
-            self.told = json.loads(whole.splitlines()[-1])["id"] if whole else 0
+            # The id of the last event.
+            self.told: int = json.loads(whole.splitlines()[-1])["id"] if whole else 0
         remove_drafts(self._state)
 
     def load(self) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -103,7 +103,7 @@ class Watch:
     def has_read(self) -> bool:
         return math.isfinite(self._judge.memory.last_row)
 
-    def poll(self, now: float, stopped: Callable[[], bool] = bool) -> None:
+    def poll(self, now: float, stopped: Callable[[], bool] = lambda: False) -> None:
         started = time.monotonic()
         for delivery in self.feed.poll(now):
             self._judge.take(delivery)
