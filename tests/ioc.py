@@ -57,6 +57,8 @@ class Ioc:
         self.variables, started = {name: Counted(value=0.0) for name in names}, threading.Event()
 
         async def ready(_):
+            for listening in self._context.tcp_sockets.values():  # or answers wait for 40 ms
+                listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             started.set()
 
         async def run():

@@ -2,11 +2,11 @@ from functools import cache
 
 import numpy as np
 import pytest
+from generated import CADENCES
 
 from forewarn.errors import ForewarnError
 from forewarn.simulate.tokamak import simulate_tokamak
 
-CADENCES = {"cmod": (0.02, 0.001, 0.02), "d3d": (0.025, 0.002, 0.1)}
 both_machines = pytest.mark.parametrize("machine", CADENCES)
 
 

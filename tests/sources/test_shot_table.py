@@ -216,7 +216,7 @@ def test_a_comma_before_three_digits_is_not_guessed(read):
 @pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
 def test_other_encodings_are_named_by_the_user(read, encoding):
     text = ("Données\n" + CLEAN).encode(encoding)
-    with pytest.raises(ForewarnError, match="encoding"):
+    with pytest.raises(ForewarnError, match="--encoding latin-1"):
         read(text)
     assert_clean(read(text, encoding=encoding))
 
@@ -272,7 +272,7 @@ def test_float32_ids_are_refused(frame):
 )
 def test_limits(read, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 3)
-    with pytest.raises(ForewarnError, match="limit"):
+    with pytest.raises(ForewarnError, match=r"limit is|limits are"):
         read(CLEAN)
 
 

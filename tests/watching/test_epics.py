@@ -25,6 +25,9 @@ def loopback(monkeypatch):
     sink, settings = loopback_settings()
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
+    # Or a client looks for a lost server only every 5 s. The variable is read at import.
+    monkeypatch.setenv("CAPROTO_CLIENT_MAX_RETRY_SEARCHES_INTERVAL_SEC", "0.1")
+    monkeypatch.setattr("caproto.client.common.MAX_RETRY_SEARCHES_INTERVAL", 0.1)
     with sink:
         yield
 

@@ -15,6 +15,7 @@ from watched import append, assert_risks_equal, brief, detector, log
 import forewarn
 from forewarn.errors import ForewarnError
 from forewarn.predictor.policy import Policy
+from forewarn.predictor.storage import save_predictor
 from forewarn.watching.store import Store
 
 
@@ -138,8 +139,6 @@ def test_the_state_holds_no_pickle_and_damage_is_named(watched):
     ],
 )
 def test_refusals(empty_folder, words, message):
-    from forewarn.predictor.storage import save_predictor
-
     save_predictor(detector(), Path("model"))
     Path("logs").mkdir()
     append("logs/other.csv", "time,d\n1700000000,1\n")
