@@ -24,6 +24,11 @@ FEWEST_ROWS, MOST_ROWS = 28, 200_000  # of a stretch
 _NAME = re.compile(r"(.* )?\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?")
 
 
+def longest_pause_at(step: float) -> float:
+    """The seconds without a row that end a run, where rows or ticks come every `step`."""
+    return max(LONGEST_PAUSE, PAUSE_STEPS * step)
+
+
 def joined_spans(starts: Floats, ends: Floats, longest_pause: float) -> Floats:
     """The start and end of each period in which these spans follow one another with no pause."""
     order = np.argsort(starts, kind="stable")
@@ -50,7 +55,7 @@ def stretches_of(runs: Iterable[Run], step: float) -> Iterator[Run]:
     for run in runs:
         start = run.start
         while start <= run.end:
-            length = max(lengths[0], *(it * (it <= min(logged, longest)) for it in lengths))
+            length = max((it for it in lengths if it <= min(logged, longest)), default=lengths[0])
             cut = math.ceil(start / length + 0.5) * length
             if length <= DAY:
                 cut = min(cut, (start // DAY + 1) * DAY)

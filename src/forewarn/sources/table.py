@@ -127,6 +127,21 @@ def name_columns(
     return places, ignored
 
 
+def require_a_key(table: Table, keys: Collection[str]) -> None:
+    """A table that names none of them is about something else."""
+    if not any(plain(name) in keys for name in table.header):
+        raise NoTable(f"{table.name} has no column {' or '.join(sorted(keys))}.")
+
+
+def require_columns(table: Table, ours: Sequence[str], layout: Layout) -> dict[str, int]:
+    """The place of each of its columns, which must include these."""
+    places, _ = name_columns(table, layout)
+    for name in ours:
+        if name not in places:
+            raise missing_column(table, name, layout)
+    return places
+
+
 def missing_column(table: Table, ours: str, layout: Layout) -> ForewarnError:
     (theirs,) = spellings([ours], layout)
     return ForewarnError(
