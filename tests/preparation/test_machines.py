@@ -99,6 +99,17 @@ def test_a_placeholder_is_named_and_read_as_missing_in_batch_and_stream(code):
     assert_stream_equals_batch(coded, spoilt(table, code)[:300])
 
 
+@pytest.mark.parametrize("limit", [-32768, 99])
+def test_a_limit_that_signals_really_reach_is_no_placeholder(limit):
+    table = precursor_shots(shots=60)
+    for name in "ab":
+        shares = (table[name].rank(pct=True) * 1.3).clip(upper=1)
+        table[name] = (limit * shares).round()
+    assert "Placeholders" not in repr(forewarn.inspect(table))
+    table[["a", "b"]] = table[["a", "b"]].where(lambda it: it == limit, lambda it: it / 10)
+    assert f"Placeholders read as missing: {limit}." in repr(forewarn.inspect(table))
+
+
 def test_inspect_names_spikes():
     report = forewarn.inspect(spoilt(noise_shots(shots=60, gaps=0), 4321.0))
     assert {it["example"] for it in report["spikes"].values()} == {4321}

@@ -42,6 +42,13 @@ def test_a_short_log_is_enough_and_every_row_is_in_one_stretch(seconds, step):
     assert len(log) - 10 <= len(found) <= len(log)
 
 
+def test_a_grouped_split_keeps_days_whole_though_a_channel_is_named_day():
+    found = parts_by_time(log_of(12 * DAY, 60).assign(Day=1), split="grouped")
+    starts = found.reset_index().groupby("run").first()
+    assert (starts.groupby(starts["index"] // DAY).part.nunique() == 1).all()
+    assert found.part.nunique() == 3
+
+
 def test_a_file_for_each_row(tmp_path):
     log = log_of(4 * 3600, 60)
     for row in log.index:

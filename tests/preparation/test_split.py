@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,22 @@ def test_added_shots_move_few_others():
 def test_the_chronological_split_trains_on_the_past():
     parts = assign_parts(campaign(100), Split("chronological"))
     assert parts.tolist() == [TRAIN] * 60 + [VAL] * 20 + [TEST] * 20
+
+
+def test_the_chronological_split_tests_on_each_machines_latest_shots():
+    machines = np.repeat(["cmod", "east"], [80, 20])
+    shots = campaign(100)
+    shots = replace(shots, ids=machines + ":" + shots.ids, group=machines)
+    parts = assign_parts(shots, Split("chronological"))
+    assert parts[:80].tolist() == [TRAIN] * 48 + [VAL] * 16 + [TEST] * 16
+    assert parts[80:].tolist() == [TRAIN] * 12 + [VAL] * 4 + [TEST] * 4
+
+
+def test_groups_stay_whole_for_a_detector_too():
+    shots = replace(campaign(120), group=np.repeat(np.arange(12), 10).astype(str))
+    parts = assign_parts(shots, Split("grouped"), faults_train=False).reshape(12, 10)
+    assert (parts == parts[:, :1]).all()
+    assert set(parts[:, 0]) == {TRAIN, VAL, TEST}
 
 
 @pytest.mark.parametrize("faults", [1, 2, 3, 4, 7, 26])

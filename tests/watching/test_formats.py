@@ -108,9 +108,9 @@ def test_whole_files_that_appear_half_written_and_out_of_turn(watched, ending):
 
 
 @pytest.mark.parametrize(
-    ("tick", "hold", "error"), [(1, 0, "squared"), (5, 10, "rms"), (0.3, 1, "rms")]
+    "options", [(1, "squared", 0), (5, "rms", 10), (0.3, "rms", 1), (5, "rms", 0, (9,) * 3, True)]
 )
-def test_uneven_times_gaps_and_pauses_in_any_order(watched, monkeypatch, tick, hold, error):
+def test_uneven_times_gaps_and_pauses_in_any_order(watched, monkeypatch, options):
     monkeypatch.setattr(parts, "PART_BYTES", 900)
     monkeypatch.setattr(folder, "HELD_VALUES", 200)
     monkeypatch.setattr(folder, "DELIVERED_VALUES", 100)
@@ -118,13 +118,23 @@ def test_uneven_times_gaps_and_pauses_in_any_order(watched, monkeypatch, tick, h
     steps = rng.choice([0.25, 0.5, 1, 1, 1, 2.5], 400)
     steps[[100, 200, 201, 300]] = 70, 601, 5000, 600
     rows = rows.assign(time=START + steps.cumsum(), b=rows.b.where(rng.random(400) < 0.6))
-    watch = watched(detector(tick, error, hold), once=True)
+    watch = watched(detector(*options), once=True)
     append("logs/z.csv", rows[["time", "a"]][:150])
     append("logs/y.csv", rows[["time", "a"]][140:][::-1])
     append("logs/x.csv", rows.assign(time=rows.time + 0.125).melt("time", ["b", "c"], "channel"))
     watch.poll()
     watch.assert_as_predicted("logs")
     assert pd.read_csv("risks.csv").shot.nunique() == 3
+
+
+def test_a_ticks_mean_is_of_all_its_rows_across_polls_and_restarts(watched):
+    rows, watch = log(100), watched(detector(5, averages=True))
+    for start in range(0, 100, 3):
+        append("logs/log.csv", rows[start : start + 3])
+        watch.poll()
+        if start % 7 == 0:
+            watch.restart()
+    watch.assert_as_predicted(rows)
 
 
 def test_options_say_how_to_read_a_log(watched):

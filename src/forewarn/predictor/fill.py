@@ -50,7 +50,3 @@ def _gaps(present: Bools, starts: Container[int]) -> Iterator[tuple[int, int, in
             signal, start = column, tick
         stop = tick + 1
     yield signal, start, stop
-
-
-# MOVED
-from forewarn.predictor.gathering import latest_readings as latest_readings

@@ -12,8 +12,8 @@ from forewarn.preparation.cadence import finest_steps
 from forewarn.preparation.choices import Choices
 from forewarn.preparation.flattop import GATE_COLUMNS
 from forewarn.preparation.leaks import leak_check
+from forewarn.preparation.spikes import spikes
 from forewarn.preparation.survey import Survey
-from forewarn.preparation.wild_readings import spikes
 from forewarn.settings.dataset import Dataset
 from forewarn.sources.source import Source
 

@@ -18,9 +18,8 @@ from forewarn.preparation.flattop import choose_gate
 from forewarn.preparation.rhythm import STALE_STEPS
 from forewarn.preparation.scales import PAPER_SHORTEST, shortening
 from forewarn.preparation.survey import Survey
-from forewarn.preparation.wild_readings import placeholders
 from forewarn.settings.config import Config
-from forewarn.sources.stretches import LONGEST_PAUSE, PAUSE_STEPS
+from forewarn.sources.stretches import longest_pause_at
 
 PAPER_TICK = 0.005  # s; by default no tick is faster, unless shots are too short for it
 MOST_SILENT_TICKS = 1000  # that are filled after a row, which bounds the work of one step
@@ -40,7 +39,7 @@ def choose(
     inputs = model_inputs([name for name in candidates if name not in left_out], config)
     step = cadence(survey.rows)
     clock = _log_clocking if config.dataset.is_logs else _shot_clocking
-    found = placeholders(survey) if config.protocol.safeguards else ()
+    found = survey.placeholders if config.protocol.safeguards else ()
     codes = tuple(dict.fromkeys([*config.dataset.missing_values, *found]))
     return Choices(
         replace(clock(survey, inputs, step, config), missing_values=codes), step, left_out
@@ -92,7 +91,7 @@ def _log_clocking(survey: Survey, inputs: tuple[str, ...], step: float, config: 
     held = np.isin(inputs, survey.on_change)
     ages = np.where(held, 0, STALE_STEPS * survey.usual_steps[survey.places(inputs)])
     if held.all():  # only a pause can tell that such a logger has stopped
-        ages[:] = min(max(LONGEST_PAUSE, PAUSE_STEPS * tick), MOST_SILENT_TICKS * tick)
+        ages[:] = min(longest_pause_at(tick), MOST_SILENT_TICKS * tick)
     ticks = np.ceil(np.maximum(ages, dataset.longest_fill) / tick - 1e-6).astype(int)
     clocking = Clocking(
         tick,

@@ -47,9 +47,7 @@ def _shot_reasons(survey: Survey, slices: Episodes, choices: Choices) -> dict[st
         reasons[f"{gate.column}, which tells flattop, is empty"] = empty
         reasons[gate.never_armed] = slices.lengths == 0
 
-    last_armed, last_row = (
-        np.append(np.nan, it.time)[it.offsets[1:]] for it in (slices, survey.rows)
-    )
+    last_armed, last_row = slices.first_and_last[1], survey.rows.first_and_last[1]
     to_event = slices.event_time - last_armed
     # An export's last row may come up to one of its steps before the disruption.
     step = np.fmax(choices.cadence, tick)

@@ -24,7 +24,7 @@ def with_group_column(config: Config, open_with: Callable[[Dataset], Source]) ->
     """The source, with the split's column as its groups, or else with a column of run days."""
     dataset, split = config.dataset, config.split
     source = open_with(replace(dataset, group=split.column) if split.column else dataset)
-    if split.method == "grouped" and not (split.column or dataset.group):
+    if split.method == "grouped" and not (split.column or dataset.group or dataset.is_logs):
         for name in map(plain, (*source.columns, *source.ignored)):
             if name in DAY_COLUMNS:
                 return open_with(replace(dataset, group=name))

@@ -12,8 +12,8 @@ PAPER_SHORTEST = 0.15  # s of flattop
 
 def shortening(rows: Episodes) -> float:
     """1, or a power of ten that fits the paper's times to shots that its rules would all drop."""
-    starts, stops = (it[rows.lengths > 0] for it in (rows.offsets[:-1], rows.offsets[1:]))
-    usual = float(np.median(rows.time[stops - 1] - rows.time[starts])) if len(starts) else 0.0
+    first, last = rows.take(rows.lengths > 0).first_and_last
+    usual = float(np.median(last - first)) if len(first) else 0.0
     return 10.0 ** math.floor(math.log10(usual / 0.2)) if 0 < usual < PAPER_SHORTEST else 1.0
 
 

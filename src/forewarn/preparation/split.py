@@ -26,11 +26,12 @@ def assign_parts(
 
     Without `faults_train`, as for anomaly detectors, the faults go half to validation and half to
     test. A run that tests other models then tests a detector too, and never helps to choose one.
+    Groups stay whole even so, and the faults of those that train go unused.
     `stretches` has the length of each stretch of time that stands in for a run, oldest first.
     """
     by_time = settings.method == "chronological"
     names = groups_of(shots, settings) if settings.method == "grouped" else shots.ids
-    order = oldest_first(shots) if by_time else _by_hash(names, settings.seed)
+    order = _by_age(shots) if by_time else _by_hash(names, settings.seed)
     _, unit = np.unique(names, return_inverse=True)
     # Each class is split by itself, unless that would break up time or leave too few groups.
     has_event = np.bincount(unit, shots.disruptive) > 0
@@ -49,7 +50,7 @@ def assign_parts(
         elif not settings.val:
             free = members[parts[members] == TRAIN]
             parts[_last(free, unit, len(free) * val / (train + val))] = VAL
-    if not faults_train:
+    if not faults_train and settings.method != "grouped":
         if by_time:
             _hold_out(parts, order[~shots.disruptive[order]], unit, test, val)
         faults = order[shots.disruptive[order]]
@@ -145,9 +146,19 @@ def _hash(name: str, seed: int) -> bytes:
     return hashlib.sha256(f"{seed}:{name}".encode()).digest()
 
 
+def _by_age(shots: Episodes) -> Ints:
+    """Shots of two machines have no order, so each machine's are spread evenly over the whole."""
+    order = oldest_first(shots)
+    machines = np.where(np.char.startswith(shots.ids, shots.group + ":"), shots.group, "")[order]
+    age = np.zeros(len(order))
+    for own in (machines == it for it in np.unique(machines)):
+        age[own] = (np.arange(own.sum()) + 0.5) / own.sum()
+    return order[np.argsort(age, kind="stable")]
+
+
 def oldest_first(shots: Episodes) -> Ints:
     """Runs carry their date in their times. Shots each start at zero, and are numbered in order."""
-    starts, ends = shots.time[shots.offsets[:-1]], shots.time[shots.offsets[1:] - 1]
+    starts, ends = shots.first_and_last
     by_time = np.argsort(starts)
     if (starts[by_time][1:] >= ends[by_time][:-1]).all():
         return by_time

@@ -9,12 +9,24 @@ import numpy as np
 
 from forewarn.arrays import Bools, Floats, Ints, Texts
 from forewarn.episodes import Episodes, concatenate
+from forewarn.preparation.placeholders import approached, placeholders
 from forewarn.preparation.rhythm import rhythm_of
 from forewarn.settings.dataset import Dataset
+from forewarn.sources.log_file import usual_step
 
 LINE_POINTS = 8  # at which a column is compared with a straight line
 SAMPLED_ROWS = 200  # of an episode, for its fingerprint
-_FACTS = ("coverage", "lowest", "highest", "step", "counts", "fingerprint", "start", "rhythm")
+_FACTS = (
+    "coverage",
+    "lowest",
+    "highest",
+    "approaches",
+    "step",
+    "counts",
+    "fingerprint",
+    "start",
+    "rhythm",
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,7 @@ class Survey:
     highest: Floats
     step: Floats  # s: in logs, the usual time between a channel's readings
     counts: Bools  # whether it only counts the time or the rows
+    approaches: Bools  # episodes × 2 × columns: for the lowest and highest, what `approached` says
     fingerprint: Texts  # equal for copies of one episode; empty if none of its signals varies
     start: Floats  # s: the time of a run's first row
     rhythm: Floats  # runs × columns × the measures of `rhythm_of`; of no shot
@@ -36,6 +49,10 @@ class Survey:
     def usual_steps(self) -> Floats:
         """Of each column, over the episodes; 0 where none tells."""
         return np.ma.median(np.ma.masked_invalid(self.step), axis=0).filled(0)
+
+    @property
+    def placeholders(self) -> tuple[float, ...]:
+        return placeholders(np.stack((self.lowest, self.highest), axis=1), self.approaches)
 
     def take(self, chosen: Bools) -> "Survey":
         facts = {name: getattr(self, name)[chosen] for name in _FACTS}
@@ -60,6 +77,7 @@ def survey_of(
         np.full((3, count, len(place)), np.nan),
     )
     counts = np.zeros(coverage.shape, dtype=bool)
+    approaches = np.zeros((count, 2, len(place)), dtype=bool)
     contents = [b""] * count
     rows, most = tables[0], -1
     for table in tables:
@@ -72,6 +90,7 @@ def survey_of(
         for index, varies in zip(filled.tolist(), low < high, strict=True):
             values = table.values[table.offsets[index] : table.offsets[index + 1]]
             contents[index] += values[:: len(values) // SAMPLED_ROWS + 1, varies].tobytes()
+        approaches[..., at] = approached(table, np.stack((lowest[:, at], highest[:, at]), axis=1))
         counts[:, at] = _counts(table)
         if not logs:
             rows = table.keep_rows(np.logical_or.reduce(seen, axis=1))
@@ -89,6 +108,7 @@ def survey_of(
         highest,
         step,
         counts,
+        approaches,
         np.array(digests),
         np.full(count, min((it.time[0] for it in tables if logs and len(it.time)), default=np.nan)),
         rhythm_of(tables, place, step[0], longest_fill)[None] if logs else np.empty((count, 0)),
@@ -110,8 +130,7 @@ def _by_episode(reduction: np.ufunc, values: Floats | Bools, starts: Ints) -> Fl
 
 def _usual_steps(time: Floats, seen: Bools, coverage: Floats) -> Floats:
     def usual(times: Floats) -> float:
-        """The lower median, so that one long gap among few rows is not taken for the step."""
-        return float(np.quantile(np.diff(times), 0.5, method="lower")) if len(times) > 2 else np.nan
+        return usual_step(times) if len(times) > 2 else np.nan
 
     steps = np.full(len(coverage), usual(time))
     for channel in np.flatnonzero(coverage < 0.9):

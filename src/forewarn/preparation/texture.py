@@ -11,7 +11,7 @@ from forewarn.arrays import Bools, Floats
 from forewarn.episodes import Episodes, has_both_classes
 from forewarn.preparation.separation import centred_ranks, separation
 from forewarn.preparation.signals import UNLESS_NAMED
-from forewarn.preparation.wild_readings import quantile_range
+from forewarn.preparation.spikes import quantile_range
 
 MOST_VALUES = 2_000_000  # that are looked at
 MOST_SHOTS = 1000  # of each class

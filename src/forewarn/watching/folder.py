@@ -11,7 +11,7 @@ import numpy as np
 
 from forewarn.arrays import Bools
 from forewarn.errors import ForewarnError
-from forewarn.predictor.fill import latest_readings
+from forewarn.predictor.gathering import latest_readings
 from forewarn.sources.layout import Layout
 from forewarn.sources.log_merge import Channels
 from forewarn.sources.log_rows import RowReader

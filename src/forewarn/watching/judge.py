@@ -8,7 +8,7 @@ import numpy as np
 
 from forewarn.arrays import Floats
 from forewarn.predictor.channel_alarms import ChannelAlarms
-from forewarn.predictor.fill import latest_readings
+from forewarn.predictor.gathering import latest_readings, put_means, totals_of
 from forewarn.predictor.predictor import Predictor
 from forewarn.predictor.stage import Memory
 from forewarn.predictor.stream import Step
@@ -43,6 +43,7 @@ class Judge:
             ticks=0,
             last_row=-math.inf,
             unused=np.full(signals, np.nan, np.float32),  # the readings since the last tick
+            totals=np.zeros((2, signals)),  # of those, for their means
             last_reading=math.nan,
             resumed=math.nan,  # when readings last began again
             troubles={},  # the first tick after each was last seen
@@ -91,15 +92,15 @@ class Judge:
     def _begin_run(self, time: float) -> None:
         memory = self.memory
         memory.stream, memory.start, memory.ticks = self._predictor.stream(), time, 0
-        memory.unused = self._held_values()
+        memory.unused, memory.totals = self._held_values(), np.zeros_like(memory.totals)
         memory.alarms.since_below[:] = 0
         memory.resumed = math.nan
 
     def _run(self, tables: list[Rows], times: Floats) -> None:
         """Give the stream one row for each tick that `times` complete, so that it reports each.
 
-        The row holds what the clock would have gathered: each signal's latest reading, up to the
-        first row on the tick or else the last before it.
+        The row holds what the clock would have gathered: each signal's latest or mean reading, up
+        to the first row on the tick or else the last before it.
         """
         memory, tick = self.memory, self._limits.tick
         clocking = self._predictor.chain.clocking
@@ -122,10 +123,28 @@ class Judge:
                 else:  # a predictor of format 1 takes one whole row
                     readings, taken = values[last_rows], np.diff(last_rows, prepend=-1)[:, None] > 0
                 rows[:, places] = np.where(taken, readings, rows[:, places])
+        if clocking.averages:
+            put_means(rows[:-1], self._totals(tables, cuts), clocking.averaged)
         memory.unused, memory.last_row = rows[-1].copy(), float(cuts[-1])
         memory.ticks += len(numbers)
         for time, row in zip((memory.start + numbers * tick).tolist(), rows, strict=False):
             self._tick(time, row)
+
+    def _totals(self, tables: list[Rows], cuts: Floats) -> Floats:
+        """Of the readings up to each cut but the last, whose totals wait for the next tick."""
+        memory, clocking = self.memory, self._predictor.chain.clocking
+        totals = np.zeros((2, len(cuts), len(self._signals)))
+        totals[:, 0] = memory.totals
+        counted = np.full(len(self._signals), memory.last_row)  # where files overlap, a row is one
+        for places, time, values in sorted(tables, key=lambda rows: rows.time[0]):
+            own = slice(*time.searchsorted((memory.last_row, cuts[-1]), "right"))
+            if len(time := time[own]):
+                values = np.where(time[:, None] > counted[places], values[own], np.float32("nan"))
+                last_rows = time.searchsorted(cuts, "right") - 1
+                totals[..., places] += totals_of(clocking.readings(values), last_rows)
+                counted[places] = np.maximum(counted[places], time[-1])
+        memory.totals = totals[:, -1].copy()
+        return totals[:, :-1]
 
     def _tick(self, time: float, row: Floats) -> None:
         memory, board = self.memory, self._board

@@ -1,6 +1,5 @@
-"""Readings that are no measurements: placeholders for a missing value, and spikes."""
+"""Counting lone wild readings."""
 
-import re
 from collections import Counter
 from typing import Any
 
@@ -9,37 +8,9 @@ import numpy as np
 from forewarn.arrays import Floats
 from forewarn.episodes import Episodes
 from forewarn.predictor.filters import median_of
-from forewarn.preparation.survey import Survey
 
-_NINES = re.compile(r"-?9{2,}(\.9+|\.25)?")
-_INTEGER_ENDS = (-(2.0**15), 2.0**15 - 1, 2.0**16 - 1, -(2.0**31), 2.0**31, 2.0**32)
-_ABSURD = 1e29  # above any density, in m⁻³
-NEAR = 0.005  # of a code's size
 BLOCK_VALUES = 100_000  # that are looked at together, to spare memory
 SPIKE = 20  # interquartile ranges from both of its neighbours
-
-
-def placeholders(survey: Survey) -> tuple[float, ...]:
-    """Values such as -9999 that are the very extreme of several shots or signals.
-
-    A positive one may be where a diagnostic saturates, so it must be found in two signals.
-    """
-    extremes = np.stack([survey.lowest, survey.highest])
-    distinct, counts = np.unique(extremes[np.abs(extremes) >= 99], return_counts=True)
-    found = []
-    for value in distinct[counts > 1].tolist():
-        absurd, usual = (
-            abs(value) >= _ABSURD,
-            _NINES.fullmatch(f"{value:.7g}") or value in _INTEGER_ENDS,
-        )
-        if not (absurd or usual):
-            continue
-        # A signal that is about 100 will sometimes peak at 99.99.
-        ordinary = ((extremes != value) & np.isclose(extremes, value, NEAR)).any(axis=(0, 1))
-        signals = ((extremes == value).any(axis=(0, 1)) & ~ordinary).sum()
-        if absurd or signals > (value > 0):
-            found.append(float(str(np.float32(value))))
-    return tuple(found)
 
 
 def spikes(slices: Episodes) -> dict[str, dict[str, Any]]:
