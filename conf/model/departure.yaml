@@ -7,7 +7,7 @@ name: departure
 features: channels
 scaling: robust
 learns_from: normal
-slowdown: 1  # 5 reads every fifth tick of a 1 Hz log, in a fifth of the time and memory
+slowdown: 1  # 5 reads the mean of five ticks of a 1 Hz log, in a fifth of the time and memory
 slices: 20000
 margin: 2.0  # of the threshold over the reference runs' largest score, which longer runs exceed
 

@@ -7,7 +7,7 @@ name: supply
 features: heating
 scaling: none
 learns_from: normal
-slowdown: 5  # it reads every fifth tick, but at least every 5 s: heat moves in minutes
+slowdown: 5  # it reads the mean of five ticks, but at least every 5 s: heat moves in minutes
 slices: 20000
 margin: 1.5  # of the threshold over the reference runs' largest score, which longer runs exceed
 

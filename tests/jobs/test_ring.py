@@ -78,6 +78,13 @@ def test_supply_names_a_magnet_that_starts_to_overheat(jobs):
     assert streamed(predictor, log).drivers.iloc[-1] == tuple(first.drivers.split())
 
 
+@pytest.mark.parametrize("quantity", ["MagTempAI", "CurrentAI"])
+def test_supply_forgets_a_glitch(quantity, jobs):
+    log = reference_log()
+    log.loc[130, f"S2A:Q3:{quantity}"] = 5000
+    assert not forewarn.load("models:/aps_sim/2").predict(log).alarm.any()
+
+
 def test_supply_takes_shared_water_and_a_silent_half_sector_for_no_fault(jobs):
     predictor, log = forewarn.load("models:/aps_sim/2"), reference_log()
     warmer = -np.expm1(-(np.arange(len(log)) - 100).clip(0) / 35).astype(np.float32)

@@ -87,12 +87,13 @@ def _log_clocking(survey: Survey, inputs: tuple[str, ...], step: float, config: 
     dataset, step = config.dataset, 1.0 if math.isnan(step) else step
     tick = dataset.tick or covering_gaps(survey.rows, max(step, dataset.fastest_tick))
     slowdown = max(1, int(config.model.slowdown / max(tick, 1.0)))  # a slow log keeps its tick
-    tick *= slowdown
+    # An outage beyond this ends the history, which a slow model takes long to make again.
+    tick, longest_fill = tick * slowdown, dataset.longest_fill * slowdown
     held = np.isin(inputs, survey.on_change)
     ages = np.where(held, 0, STALE_STEPS * survey.usual_steps[survey.places(inputs)])
     if held.all():  # only a pause can tell that such a logger has stopped
         ages[:] = min(longest_pause_at(tick), MOST_SILENT_TICKS * tick)
-    ticks = np.ceil(np.maximum(ages, dataset.longest_fill) / tick - 1e-6).astype(int)
+    ticks = np.ceil(np.maximum(ages, longest_fill) / tick - 1e-6).astype(int)
     clocking = Clocking(
         tick,
         inputs,
