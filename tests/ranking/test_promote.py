@@ -3,6 +3,7 @@ import io
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from generated import noise_shots
@@ -232,3 +233,20 @@ def test_a_moved_workspace_loses_nothing(table, workspace, tmp_path_factory, mon
     assert Path(train(*DATA, BLIND).artifacts).is_relative_to(moved)
     assert "2 versions" in command("leaderboard")
     assert not workspace.exists()
+
+
+def test_a_detector_earns_nothing_from_a_runs_start_whichever_job_came_last(workspace):
+    """Fault runs differ from their first row on, as those of another season would."""
+    time = 1.7e9 + 30.0 * np.arange(40 * 200).reshape(40, 200) + 1e4 * np.arange(40)[:, None]
+    is_fault = np.arange(40) % 2 == 1
+    flow = np.random.default_rng(0).normal(size=time.shape) + 30 * is_fault[:, None]
+    pd.DataFrame({"time": time.ravel(), "flow": flow.ravel()}).to_csv("log.csv", index=False)
+    ends = {"start": time[:, 0], "end": time[:, -1]}
+    faults = {"run": range(40), "fault_time": np.where(is_fault, time[:, -1], np.nan)}
+    pd.DataFrame(ends | faults).to_csv("runs.csv", index=False)
+    data = ("dataset=custom_logs", "dataset.path=log.csv", "dataset.runs=runs.csv")
+    detector = train(*data, "model=autoencoder", "model.epochs=2")
+    assert detector.metrics["test/runs_flagged_from_start"] == 10
+    train(*data, "model=threshold")
+    (row,) = (it for it in board("--alias", "best-10min") if it["version"] == 1)
+    assert (row["test_tpr"], row["qualifies"]) == (0, False)

@@ -20,6 +20,7 @@ from forewarn.ranking.trivial import Trivial
 from forewarn.ranking.versions import Unusable, Version, logged_predictor, logged_records, reading
 from forewarn.scoring.outline import outline_text, read_outline
 from forewarn.scoring.records import Records
+from forewarn.scoring.scores import Scoring
 from forewarn.settings.compose import stored_config
 from forewarn.settings.config import Config, as_plain
 from forewarn.settings.dataset import Dataset
@@ -56,11 +57,13 @@ class SharedData:
                 return logged_records(version.job, f"baseline_{part}")
             return version.validation if part == "val" else version.test
         name = "baseline" if baseline else PREDICTOR
-        key = fingerprint(self.tags[VALIDATION], self.split[part], name)
+        # A detector earns nothing in a run's opening, whichever kind of model set the data.
+        scoring = replace(scoring_of(self.config), opening=scoring_of(version.config).opening)
+        key = fingerprint(self.tags[VALIDATION], self.split[part], name, scoring.opening)
         kept = own_folder("records") / f"{version.job.run_id}-{key}.npz"
         with suppress(ForewarnError, OSError):  # a damaged one is made again
             return Records.load(kept)
-        records = self._rescored(version, name, part)
+        records = self._rescored(version, name, part, scoring)
         with whole_or_nothing(kept) as partial:
             records.save(partial)
         return records
@@ -85,8 +88,8 @@ class SharedData:
             partial.write_text(text, "utf-8")
         return read_outline(text)
 
-    def _rescored(self, version: Version, name: str, part: str) -> Records:
-        predictor, scoring = logged_predictor(version.job, name), scoring_of(self.config)
+    def _rescored(self, version: Version, name: str, part: str, scoring: Scoring) -> Records:
+        predictor = logged_predictor(version.job, name)
         slices = self._clocked(predictor.chain.clocking, part)
         if not len(slices.time):
             raise Unusable("it finds no flattop in these shots")
