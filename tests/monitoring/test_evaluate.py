@@ -262,7 +262,30 @@ def test_a_detector_is_evaluated_on_logs(workspace):
     found = forewarn.evaluate(eager, "new/logs", runs=runs.drop(columns="onset"))
     assert set(found.shots.outcome[found.shots.disruptive]) == {"early"}
     assert found.scores["reference_hours"] == pytest.approx(10 * 4 / 60, rel=0.05)
-    assert "of normal runs). In alarm for 100.0% of that time." in repr(found)
+    assert "of normal runs). In alarm for 100% of that time." in repr(found)
     unlabelled = forewarn.evaluate(model, "new/logs")
     assert not unlabelled.shots.disruptive.any()
     assert "all of the logs count as normal operation" in repr(unlabelled)
+
+
+@pytest.mark.parametrize(
+    ("ticks", "every", "broken"),
+    [(0, 1, None), (3, 240, "alarms a week"), (500, 2880, "in alarm")],
+    ids=["healthy", "often", "standing"],
+)
+def test_a_detector_that_alarms_far_more_in_few_runs_fails(ticks, every, broken):
+    """So few runs can never show that more of them have an alarm."""
+
+    def log(days, start):
+        time = start + 60.0 * np.arange(days * 1440)
+        values = np.random.default_rng(days).normal(size=(len(time), 3))
+        runs = {"run": time[::1440], "start": time[::1440], "end": time[1439::1440]}
+        return pd.DataFrame(values, columns=list("abc")).assign(time=time), pd.DataFrame(runs)
+
+    (old, runs), (new, new_runs) = log(10, 1.7e9), log(2, 1.8e9)
+    model = forewarn.fit(old, "departure", runs=runs, trials=0)
+    new["a"] += 100 * (new.index % every >= every - ticks)
+    found = forewarn.evaluate(model, new, runs=new_runs)
+    assert found.holds == (not broken)
+    assert (broken or "rates hold") in found.verdict
+    assert "with 95% confidence" in repr(found)

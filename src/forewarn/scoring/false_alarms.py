@@ -72,17 +72,29 @@ def threshold_for_weekly(
     return float(threshold)
 
 
+def fewest_a_week(found: Mapping[str, float], level: float) -> float:
+    """The rate below which so many false alarms would come with a probability under `level`."""
+    fewest = gammaincinv(found["false_alarms"], level) if found["false_alarms"] else 0
+    return float(fewest / found["reference_hours"] * WEEK)
+
+
+def weekly_text(found: Mapping[str, float], runs: str) -> str:
+    """`found` is what `false_alarms` gave for those runs."""
+    rate, high = found["false_alarms_a_week"], found["false_alarms_a_week/high"]
+    return (
+        f"False alarms: {_rounded(rate)} a week, at most {_rounded(high)} with {CONFIDENCE:.0%} "
+        f"confidence ({found['false_alarms']:.0f} in {_rounded(found['reference_hours'])} h of "
+        f"{runs}). In alarm for {_rounded(100 * found['time_in_alarm'])}% of that time."
+    )
+
+
 def false_alarms_text(metrics: Mapping[str, float], asked: float | None) -> Iterator[str]:
     """From a run's metrics; nothing if it measured none. `asked` is in false alarms a week."""
     if "test/reference_hours" not in metrics:
         return
     found = {name.removeprefix("test/"): it for name, it in metrics.items()}
     rate, high = found["false_alarms_a_week"], found["false_alarms_a_week/high"]
-    yield (
-        f"False alarms: {_rounded(rate)} a week, at most {_rounded(high)} with {CONFIDENCE:.0%} "
-        f"confidence ({found['false_alarms']:.0f} in {_rounded(found['reference_hours'])} h of "
-        f"normal test runs). In alarm for {_rounded(100 * found['time_in_alarm'])}% of that time."
-    )
+    yield weekly_text(found, "normal test runs")
     if found["time_in_alarm"] > MOST_IN_ALARM:
         yield "An alarm that stands counts once, so that rate flatters. Judge by the time in alarm."
     if asked and rate > asked:

@@ -10,11 +10,10 @@ from forewarn.episodes import has_both_classes
 from forewarn.learning.assessment.actions import plan_outcomes
 from forewarn.learning.evaluate import Evaluation
 from forewarn.learning.monitoring.outcome import Checkup
-from forewarn.learning.monitoring.promises import plan_promises
+from forewarn.learning.monitoring.promises import plan_promises, weekly_promises
 from forewarn.predictor.predictor import Predictor
 from forewarn.scoring.costs import OUTCOMES, Costs, outcome_counts
-from forewarn.scoring.false_alarms import false_alarms
-from forewarn.tables import number
+from forewarn.scoring.false_alarms import false_alarms, weekly_text
 
 
 def with_actions(
@@ -43,11 +42,9 @@ def with_actions(
 def with_weekly_alarms(checkup: Checkup, predictor: Predictor, result: Evaluation) -> Checkup:
     """The share of runs with an alarm depends on how long they are, and this does not."""
     found = false_alarms(predictor.chain, result.slices, result.state, predictor.threshold)
-    tested = predictor.scores.get("test/false_alarms_a_week")
-    note = (
-        f"False alarms: {number(found['false_alarms_a_week'])} a week ({found['false_alarms']:,} "
-        f"in {number(found['reference_hours'])} h of normal runs)"
-        f"{'' if tested is None else f', against {number(tested)} on its test runs'}. "
-        f"In alarm for {found['time_in_alarm']:.1%} of that time."
+    return replace(
+        checkup,
+        scores=checkup.scores | found,
+        promises=checkup.promises + weekly_promises(predictor.scores, found),
+        notes=[*checkup.notes, weekly_text(found, "normal runs")],
     )
-    return replace(checkup, scores=checkup.scores | found, notes=[*checkup.notes, note])

@@ -14,6 +14,7 @@ from forewarn.scoring.operating import rate
 from forewarn.tables import Row, text_table
 
 MOST_DRIFTED = 15  # in the text
+HERE = "here (95% bounds)"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -93,13 +94,15 @@ class Checkup:
         rows: list[Row] = []
         for name in (it.removesuffix("/of") for it in scores if it.endswith("/of")):
             found = rate(int(scores[f"{name}/count"]), int(scores[f"{name}/of"]))
-            row: dict[str, object] = {"rate": name, "here (95% bounds)": str(found)}
+            row: dict[str, object] = {"rate": name, HERE: str(found)}
             if promise := promised.get(name):
                 if any(self.shots["note"]):
                     row["less those that training would drop"] = promise["now"]
-                row |= {
-                    "promised": promise["promised"],
-                    "holds": "yes" if promise["holds"] else "NO",
-                }
+                row |= _promised(promise)
             rows.append(row)
-        return rows
+        others = (it for name, it in promised.items() if f"{name}/of" not in scores)
+        return rows + [{"rate": it["rate"], HERE: it["now"], **_promised(it)} for it in others]
+
+
+def _promised(promise: dict[str, Any]) -> Row:
+    return {"promised": promise["promised"], "holds": "yes" if promise["holds"] else "NO"}

@@ -6,9 +6,11 @@ from typing import Any
 from forewarn.durations import parse_duration
 from forewarn.scoring import operating
 from forewarn.scoring.costs import DISRUPTIVE, STABLE
+from forewarn.scoring.false_alarms import MOST_IN_ALARM, fewest_a_week
 from forewarn.scoring.operating import Rate
 from forewarn.scoring.records import Records
 from forewarn.scoring.significance import luck_of_excess
+from forewarn.tables import number
 
 LEVEL = 0.01  # how often a healthy file may fail on false alarms, on catches, and on actions
 MORE_UNGUARDED = 0.1  # of the shots: campaigns differ by less
@@ -68,16 +70,32 @@ def plan_promises(before: Mapping[str, int], now: Mapping[str, int]) -> list[dic
         )
         if promised[1] and found[1]:
             luck = luck_of_excess(found[0], found[1], promised[0], promised[1])
-            rows.append(
-                _row(
-                    name,
-                    operating.rate(*promised),
-                    operating.rate(*found),
-                    luck > LEVEL / len(HARMS),
-                )
-            )
+            holds = luck > LEVEL / len(HARMS)
+            rows.append(_row(name, operating.rate(*promised), operating.rate(*found), holds))
     return rows
 
 
-def _row(name: str, before: Rate, now: Rate, holds: bool) -> dict[str, Any]:
+def weekly_promises(scores: Mapping[str, float], now: Mapping[str, float]) -> list[dict[str, Any]]:
+    """A detector's, from its `scores`. A few runs could never show that more have an alarm."""
+    if "test/reference_hours" not in scores:
+        return []
+    most, share = scores["test/false_alarms_a_week/high"], scores["test/time_in_alarm"]
+    return [
+        _row(
+            "the number of false alarms a week",
+            f"at most {number(most)}",
+            number(now["false_alarms_a_week"]),
+            holds=fewest_a_week(now, LEVEL) <= most,
+        ),
+        # An alarm that never clears counts once.
+        _row(
+            "the time in alarm",
+            f"{share:.1%}",
+            f"{now['time_in_alarm']:.1%}",
+            holds=now["time_in_alarm"] <= max(2 * share, MOST_IN_ALARM),
+        ),
+    ]
+
+
+def _row(name: str, before: Rate | str, now: Rate | str, holds: bool) -> dict[str, Any]:
     return {"rate": name, "promised": str(before), "now": str(now), "holds": holds}
