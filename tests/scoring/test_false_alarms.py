@@ -132,6 +132,7 @@ def test_train_and_promote_print_the_rate_and_say_when_the_hours_are_too_few(wor
     printed = command("train", *job, "alarm.false_alarms_a_week=20")
     assert "in 48 h of normal test runs" in printed
     assert "too few" not in printed
+    assert "Validation scores" not in printed  # there are none without a fault
     printed = command("promote", "custom_logs")
     assert "20 false alarms a week in 48.0 h of normal validation runs" in printed
     assert "in 48 h of normal test runs" in printed

@@ -89,6 +89,7 @@ def run_job(composed: DictConfig, folder: Path) -> None:
             if config.metrics_file and (clash := _claim(config.metrics_file, overrides, folder)):
                 # It still trains, so that the mended command has only the files left to write.
                 config, outcome["error"] = replace(config, metrics_file=None), clash
+            from forewarn.jobs.registration import NOTES
             from forewarn.jobs.train import train
             from forewarn.scoring.false_alarms import false_alarms_text
 
@@ -97,7 +98,7 @@ def run_job(composed: DictConfig, folder: Path) -> None:
             "status": "finished" if result else "already done",
             "version": f"{job.dataset}/{job.version}",
             "simulated": job.tags["simulated"] == "True",
-            "notes": job.tags.get("forewarn.notes", ""),
+            "notes": job.tags.get(NOTES, ""),
             "alarms": list(false_alarms_text(job.metrics, config.alarm.false_alarms_a_week)),
             "scores": _headlines(job.metrics, "val/"),
             "baseline": _headlines(job.metrics, "baseline/val/"),
@@ -175,7 +176,8 @@ def _summarise(outcomes: list[Outcome], stopped: BaseException | None) -> None:
                     if outcome.get(key)
                 ]
         simulated = any(outcome.get("simulated") for outcome in outcomes)
-        print(f"\nValidation scores{' (simulated data)' * simulated}\n{text_table(rows)}")
+        title = "Validation scores" if any(it.get("scores") for it in outcomes) else "Jobs"
+        print(f"\n{title}{' (simulated data)' * simulated}\n{text_table(rows)}")
         for outcome in outcomes:
             for line in filter(None, [*outcome.get("alarms", []), outcome.get("notes")]):
                 print(f"{outcome['version']}: {line}")
