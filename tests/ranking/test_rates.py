@@ -13,6 +13,7 @@ from support import command, train
 import forewarn
 from forewarn.ranking.goals import parse_alias
 from forewarn.ranking.rules import Rule
+from forewarn.scoring import operating
 from forewarn.tracking.registry import aliases_of, jobs_of
 from forewarn.tracking.store import open_store
 
@@ -55,6 +56,8 @@ def test_a_rate_gives_the_best_model_that_threshold_with_no_retraining(pair):
     assert {(row["score"], row["rule"]) for row in board(*ASKED)} == {
         ("caught_20ms_at_2pct", "2% FPR")
     }
+    # Only a sixth of a disruptive shot's ticks are 500 ms ahead, so chance is far below the rate.
+    assert 0.01 < board("--alias", "best-500ms-10pct")[0]["chance"] < 0.03
     assert "best-20ms-2pct" in report_text()
 
 
@@ -89,7 +92,7 @@ def test_a_rate_that_the_shots_cannot_show_is_not_promised(pair):
     with pytest.raises(SystemExit, match="needs 199 stable"):
         command("promote", "custom", "--alias", "best-20ms-0p5pct", "--version", "2")
     assert not aliases_of(open_store(), "custom")
-    command("promote", *ASKED[:-1], "0.1", "--at-most")
+    assert "FPR ≤ 10%: " in command("promote", *ASKED[:-1], "0.1", "--at-most")
     bound = forewarn.load("models:/custom@best-20ms-max10pct")
     assert (stable_peaks(bound, pair[1], "val") > bound.threshold * (1 + 1e-6)).sum() == 1
 
@@ -100,6 +103,19 @@ def test_a_bound_holds_with_95_percent_confidence_and_no_more_caution(shots, rat
     # The true rate above the kth highest of n peaks is Beta(k, n + 1 − k).
     within = beta.cdf(rate, np.array([1, 2]) + allowed, shots - allowed - np.array([0, 1]))
     assert within[0] >= 0.95 > within[1]
+
+
+@pytest.mark.parametrize(
+    ("false", "bound", "aim"),
+    [
+        (20, "FPR ≤ 5%: met", None),
+        (47, "FPR ≤ 5%: too few shots to tell", None),
+        (80, "FPR ≤ 5%: not met", "FPR of about 5%: not met"),
+    ],
+)
+def test_false_alarms_get_a_verdict_too(false, bound, aim):
+    found = operating.rate(false, 1000)
+    assert (Rule(0.05, at_most=True).verdict(found), Rule(0.05).verdict(found)) == (bound, aim)
 
 
 @pytest.mark.parametrize("alias", ["best-20ms-2pct", "paper-best-1min-max0p5pct", "best-rmst"])
@@ -123,7 +139,9 @@ def test_the_rates_of_an_edited_threshold_are_its_own(pair):
     file.write_text(json.dumps(saved))
     (row,) = (it for it in board("--alias", "best-50ms") if it["version"] == 2)
     assert (row["rule"], row["test_fpr"], row["qualifies"]) == ("edited by hand", 1.0, False)
-    assert "test FPR 100.0%" in command("promote", "custom", "--alias", "best-50ms")
+    printed = command("promote", "custom", "--alias", "best-50ms")
+    assert "test FPR 100.0%" in printed
+    assert "at 30 ms: too few shots to tell, with 100.0% false alarms" in printed
     report_text()
     assert (
         pd.read_csv("report_files/custom-aliases.csv").false_positive_rate[0].startswith("100.0%")

@@ -20,7 +20,15 @@ from forewarn.scoring.calibration import calibration
 from forewarn.scoring.objective import Objective
 from forewarn.scoring.records import record_highs
 from forewarn.scoring.rmst import rmst_errors, rmst_jitter
-from forewarn.scoring.scores import Scoring, bootstrap, chance_auroc, once_each, resamples, scores
+from forewarn.scoring.scores import (
+    Scoring,
+    bootstrap,
+    chance_auroc,
+    chance_caught,
+    once_each,
+    resamples,
+    scores,
+)
 
 CASES = Path(__file__).with_name("alarm_cases")
 EXPECTED = json.loads((CASES / "expected.json").read_text())
@@ -126,6 +134,18 @@ def test_chance_is_what_random_risks_score():
     assert scores(record_highs(shots, risk), Scoring())["auroc_50ms"] == pytest.approx(
         8 / 38, abs=0.02
     )
+
+
+@pytest.mark.parametrize("onset", [np.nan, 20 * STEP])
+def test_random_risks_catch_more_than_their_false_alarms_in_longer_shots(onset):
+    generator = np.random.default_rng(0)
+    risks = [generator.random(64 if shot < 4000 else 10) for shot in range(8000)]
+    shots, risk = shots_of(risks, np.arange(8000) < 4000)
+    shots = replace(shots, onset=np.where(shots.disruptive, onset, np.nan))
+    records = record_highs(shots, risk)
+    drawn = operating.catch_rate(records, 0.05, 0.1, once_each(records))
+    assert chance_caught(shots, 0.05, 0.1) == pytest.approx(drawn, abs=0.03)
+    assert drawn > 0.19
 
 
 def test_rmst_error_integrates_the_last_second_and_a_half():

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from forewarn.durations import duration_text, parse_duration
-from forewarn.episodes import has_both_classes
+from forewarn.durations import duration_text
 from forewarn.errors import listed
 from forewarn.jobs.registration import stored_caveats
 from forewarn.learning.assessment.alarm import operating_point
 from forewarn.ranking.contest import Contest
 from forewarn.ranking.promote import Decision
+from forewarn.ranking.rules import Rule
 from forewarn.ranking.versions import Unusable, Version, label, read_version
 from forewarn.scoring import operating
 from forewarn.scoring.costs import STABLE
@@ -93,23 +93,24 @@ def winners_caveats(decisions: list[Decision]) -> Iterator[str]:
             yield "\n  ".join([f"\nAbout {label(job)}:", *lines])
 
 
-def rates_text(version: Version, test: Records, threshold: float, required: float) -> Iterator[str]:
+def _rates_text(test: Records, threshold: float, required: float) -> Iterator[str]:
     rates = operating.rates_at(test, threshold, required)
     if rates.false_positives:
         yield f"test FPR {rates.false_positives}"
     if caught := rates.true_positives:
         missed = listed(rates.missed, 3) or "none"
         yield f"test TPR at {duration_text(required)} {caught}; missed: {missed}"
-    if verdict := verdict_of(version, test, threshold):
-        yield verdict
 
 
-def verdict_of(version: Version, test: Records, threshold: float) -> str | None:
-    """On the requirement of the version's run."""
-    if not has_both_classes(test.disruptive):
-        return None
+def verdicts(version: Version, test: Records, threshold: float, rule: Rule) -> Iterator[str]:
+    """On the catches that the version's run required, and on the rule's false alarms."""
+    if test.disruptive.all():
+        return
     point = operating_point(test, threshold, (), version.config.alarm)[0]
-    return f"{point['requirement']}: {point['verdict']}"
+    if "verdict" in point:
+        yield operating.requirement_text(point)
+    if verdict := rule.verdict(operating.Rate(**point["fpr"])):
+        yield verdict
 
 
 def plan_text(plan: dict[str, Any]) -> str:
@@ -144,7 +145,6 @@ def _expectations(decision: Decision, version: Version, contest: Contest | None)
                 yield f"This changes the alias's actions {change}."
     if version.plan:
         yield plan_text(version.plan)
-    required = goal.objective.warning_time or parse_duration(version.config.alarm.required_warning)
     candidate = contest and next((it for it in contest.candidates if it.job is version.job), None)
     test = contest.held_out(candidate) if contest and candidate else version.test
     if not candidate:
@@ -152,7 +152,8 @@ def _expectations(decision: Decision, version: Version, contest: Contest | None)
     if test is None or not len(test.ids):
         yield "no test rates, since it has seen all this data's test shots; retrain to get them"
     else:
-        yield from rates_text(version, test, setting.threshold, required)
+        yield from _rates_text(test, setting.threshold, version.warning_for(goal))
+        yield from verdicts(version, test, setting.threshold, setting.rule)
     if version.config.learns_from_references and not version.config.splits_rows:
         metrics, asked = version.job.metrics, version.config.alarm.false_alarms_a_week
         measured = setting.threshold == metrics.get("threshold")

@@ -103,10 +103,12 @@ class Contest:
             records = records.without([*version.split["train"], *version.split["val"]])
         return records if len(records.ids) else None
 
-    def chance(self, candidate: Candidate, part: str, objective: Objective) -> float | None:
+    def chance(
+        self, candidate: Candidate, part: str, objective: Objective, rate: float | None = None
+    ) -> float | None:
         """What random risks score, or for the RMST the best constant, if that can be known."""
         try:
-            return self.data.trivial(candidate.version, part).score(objective)
+            return self.data.trivial(candidate.version, part).score(objective, rate)
         except Unusable:
             return None
 

@@ -8,7 +8,7 @@ from scipy.special import stdtr
 from forewarn.durations import duration_text
 from forewarn.protocol import Protocol
 from forewarn.ranking.contest import Candidate, Contest
-from forewarn.scoring import operating
+from forewarn.scoring.operating import false_positives
 from forewarn.scoring.records import Records
 from forewarn.scoring.scores import can_bootstrap
 from forewarn.scoring.significance import luck_of_excess
@@ -27,11 +27,6 @@ def level_for(candidate: Candidate, models: int) -> float:
     return LEVEL / models / math.sqrt(max(candidate.version.config.tune.trials, 1))
 
 
-def false_alarms(records: Records, threshold: float) -> operating.Rate:
-    stable = ~records.disruptive
-    return operating.rate(int(records.alarmed(threshold)[stable].sum()), int(stable.sum()))
-
-
 def lacks_catches(
     records: Records, threshold: float, required: float, chance: float | None, level: float
 ) -> str | None:
@@ -41,7 +36,7 @@ def lacks_catches(
     beat that too.
     """
     caught, events = int(records.caught(threshold, required).sum()), int(records.disruptive.sum())
-    false, favoured = false_alarms(records, threshold), min(max(chance or 0.5, 0.5), 0.99)
+    false, favoured = false_positives(records, threshold), min(max(chance or 0.5, 0.5), 0.99)
     # With `tries` times the ticks, a shot stays quiet with probability quiet ** tries.
     tries, quiet = favoured / (1 - favoured), max(1 - false.high, 0.01)
     odds = (quiet**-tries - 1) / (1 / quiet - 1)

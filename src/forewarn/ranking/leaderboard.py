@@ -16,7 +16,7 @@ from forewarn.ranking.standings import Ranking, Standing
 from forewarn.scoring import operating
 from forewarn.scoring.objective import Objective
 from forewarn.scoring.records import Records
-from forewarn.scoring.scores import QUARTILES, can_bootstrap, once_each, resamples
+from forewarn.scoring.scores import QUARTILES, can_bootstrap, once_each, quartiles, resamples
 from forewarn.tables import number, text_table
 
 SHOWN = 10  # in a table of the text, besides the holders of aliases
@@ -139,12 +139,10 @@ def _chance(standing: Standing, part: str) -> float | None:
     ranking, candidate = standing.ranking, standing.candidate
     if not ranking.contest.has_events:
         return None
-    if ranking.rate is not None:
-        return ranking.rate
     logged = f"chance/{'val/' * (part == 'val')}{ranking.score_name}"
     if ranking.contest.data.is_own(candidate.version) and logged in candidate.job.metrics:
         return candidate.job.metrics[logged]
-    return ranking.contest.chance(candidate, part, ranking.goal.objective)
+    return ranking.contest.chance(candidate, part, ranking.goal.objective, ranking.rate)
 
 
 def _score(ranking: Ranking, records: Records | None) -> float | None:
@@ -170,7 +168,7 @@ def _test_scores(standing: Standing, test: Records | None, threshold: float) -> 
     found["test"] = _score(ranking, test)
     if found["test"] is not None and can_bootstrap(test.disruptive):
         drawn = np.asarray(ranking.score(test, resamples(test.disruptive)))
-        found |= {f"test_{k}": float(np.nanpercentile(drawn, at)) for k, at in QUARTILES.items()}
+        found |= {k.replace("/", "_"): it for k, it in quartiles({"test": drawn}).items()}
     return found
 
 

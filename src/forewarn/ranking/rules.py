@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from forewarn.learning.assessment.alarm import USUAL_RATE, choose_threshold
-from forewarn.scoring.operating import CONFIDENCE, threshold_for_rate
+from forewarn.scoring.operating import CONFIDENCE, Rate, threshold_for_rate
 from forewarn.scoring.records import Records
 from forewarn.settings.config import Alarm, Config
 
@@ -38,6 +38,14 @@ class Rule:
         assert self.rate
         exact = np.log(1 - CONFIDENCE) / np.log1p(-self.rate) if self.at_most else 1 / self.rate - 1
         return next(shots for shots in count(max(int(exact), 1)) if self.allowed(shots) >= 0)
+
+    def verdict(self, test: Rate) -> str | None:
+        """On the test shots' false alarms. A rate that is only aimed at gets one where it fails."""
+        if self.rate is None or not (self.at_most or test.low > self.rate):
+            return None
+        said = "not met" if test.low > self.rate else "too few shots to tell"
+        asked = f"FPR {'≤' if self.at_most else 'of about'} {100 * self.rate:g}%"
+        return f"{asked}: {'met' if test.high <= self.rate else said}"
 
     def threshold(self, validation: Records, required: float) -> tuple[float, str]:
         """The threshold, and in words how it was set."""

@@ -15,7 +15,7 @@ from forewarn.ranking.rules import Rule
 from forewarn.ranking.versions import Unusable
 from forewarn.scoring.curves import Score, as_score
 from forewarn.scoring.objective import Objective
-from forewarn.scoring.operating import catch_rate
+from forewarn.scoring.operating import catch_rate, false_positives
 from forewarn.scoring.records import Records
 
 
@@ -71,13 +71,13 @@ class Standing:
         elif rule.other:  # only the rate that it gives can be carried over
             assert ranking.holder is not None
             held = ranking.holder.version
-            given = evidence.false_alarms(held.validation, held.threshold).value
+            given = false_positives(held.validation, held.threshold).value
             rule = Rule(round(min(given, 0.5), 4))
         return Setting(rule, *rule.threshold(records, ranking.warning), is_new=True)
 
     def overshoots(self, setting: Setting) -> bool:
         """Whether its false alarms on these shots are clearly more than its rule allows."""
-        found = evidence.false_alarms(self.candidate.records, setting.threshold)
+        found = false_positives(self.candidate.records, setting.threshold)
         return setting.rule.rate is not None and found.low > setting.rule.rate
 
     @property
@@ -85,7 +85,7 @@ class Standing:
         """The false-positive rate at which its catches are compared with its rivals'."""
         setting = self.setting
         if setting.rule.rate is None:
-            return evidence.false_alarms(self.candidate.records, setting.threshold).value
+            return false_positives(self.candidate.records, setting.threshold).value
         return setting.rule.rate if self.ranking.rate is None else self.ranking.rate
 
     @cached_property
@@ -112,7 +112,7 @@ class Standing:
         if not contest.has_events:
             if candidate.version.config.alarm.false_alarms_a_week and not self.setting.is_new:
                 return None  # long runs may all have a false alarm, and still keep to that
-            false = evidence.false_alarms(candidate.records, self.setting.threshold)
+            false = false_positives(candidate.records, self.setting.threshold)
             tolerated = max(self.setting.rule.rate or 0, USUAL_RATE)
             return f"it raises false alarms in {false}" if false.low > tolerated else None
         rivals = [*contest.baselines.values(), *contest.candidates]

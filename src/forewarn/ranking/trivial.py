@@ -10,20 +10,23 @@ from forewarn.episodes import Episodes, has_both_classes
 from forewarn.scoring.objective import Objective
 from forewarn.scoring.records import Records, record_highs
 from forewarn.scoring.rmst import rmst_errors
-from forewarn.scoring.scores import Scoring, chance_auroc, once_each
+from forewarn.scoring.scores import Scoring, chance_auroc, chance_caught, once_each
 
 
 @dataclass(frozen=True)
 class Trivial:
     shots: Episodes  # their times are enough
     scoring: Scoring
-    _scores: dict[Objective, float | None] = field(default_factory=dict)
+    _scores: dict[tuple[Objective, float | None], float | None] = field(default_factory=dict)
 
-    def score(self, objective: Objective) -> float | None:
-        """By the formula where there is one, and else from one draw."""
-        if objective not in self._scores:
-            self._scores[objective] = self._score(objective)
-        return self._scores[objective]
+    def score(self, objective: Objective, rate: float | None = None) -> float | None:
+        """By the formula where there is one, and else from one draw.
+
+        With a false-positive rate, it is the share caught then.
+        """
+        if (objective, rate) not in self._scores:
+            self._scores[objective, rate] = self._score(objective, rate)
+        return self._scores[objective, rate]
 
     @cached_property
     def records(self) -> Records:
@@ -44,9 +47,11 @@ class Trivial:
         best = 0.5 + (low - high) / (4 * max(low - 2 * middle + high, 1e-300))
         return replace(records, rmst_error=errors(best))
 
-    def _score(self, objective: Objective) -> float | None:
+    def _score(self, objective: Objective, rate: float | None) -> float | None:
         if not has_both_classes(self.shots.cut_at_onsets().disruptive):
             return None
+        if rate is not None:
+            return chance_caught(self.shots, objective.warning_time, rate)
         if objective.kind == "auroc" and np.isnan(self.shots.onset).all():
             return chance_auroc(self.shots, objective.warning_time)
         return objective.value(self.records, self.scoring, once_each(self.records))

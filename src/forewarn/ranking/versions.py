@@ -13,12 +13,13 @@ from zipfile import ZipFile
 import yaml
 from tqdm import tqdm
 
-from forewarn.durations import duration_text
+from forewarn.durations import duration_text, parse_duration
 from forewarn.jobs.provenance import TRAINING, VALIDATION
 from forewarn.predictor.predictor import Predictor
 from forewarn.predictor.storage import load_predictor
 from forewarn.preparation.split import PARTS
 from forewarn.protocol import PROTOCOLS, Protocol
+from forewarn.ranking.goals import Goal
 from forewarn.ranking.rules import EDITED, Rule, rule_of
 from forewarn.scoring.costs import Costs
 from forewarn.scoring.records import Records
@@ -70,6 +71,11 @@ class Version:
     def test(self) -> Records:
         """Of its own test shots, which only a few versions are asked for."""
         return logged_records(self.job, "test")
+
+    def warning_for(self, goal: Goal | None) -> float:
+        """The time at which its catches are quoted: the goal's, or else its own requirement's."""
+        own = goal and goal.objective.warning_time
+        return own or parse_duration(self.config.alarm.required_warning)
 
     @property
     def is_copy(self) -> bool:

@@ -1,13 +1,14 @@
 """The report's account of a whole dataset: its aliases, its data, and the jobs that it lacks."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from forewarn.durations import duration_text, parse_duration
-from forewarn.ranking.account import plan_text, verdict_of
+from forewarn.durations import duration_text
+from forewarn.ranking.account import plan_text, verdicts
 from forewarn.ranking.goals import parse_alias
 from forewarn.ranking.versions import Unusable, Version, Versions, reading
 from forewarn.report.page import Table
@@ -21,7 +22,8 @@ from forewarn.tracking.registry import GONE, JOB, Job
 
 
 def aliases(versions: Versions) -> Table:
-    held = sorted(((it, job) for job in versions.jobs for it in job.aliases), key=lambda it: it[0])
+    held = [(alias, job) for job in versions.jobs for alias in job.aliases]
+    held.sort(key=lambda it: [part.zfill(9) for part in re.split(r"(\d+)", it[0])])  # 50 before 100
     usable = {version.job.version: version for version in versions.usable}
     troubles = {job.version: why for job, why in versions.left_out}
     rows: list[Row] = []
@@ -31,13 +33,12 @@ def aliases(versions: Versions) -> Table:
             "alias": alias,
             "version": job.version,
             "model": job.params.get("model"),
+            # Before the rates, or the page would have to be scrolled to see them.
+            "trouble": troubles.get(job.version, "its run was deleted" * job.deleted),
+            "last_evaluated": job.version_tags.get(EVALUATED),
         }
         if version := usable.get(job.version):
             row |= {**named(job), **_origin(job), **_operating_point(alias, version)}
-        if trouble := troubles.get(job.version, "its run was deleted" * job.deleted):
-            row["trouble"] = trouble
-        if EVALUATED in job.version_tags:
-            row["last_evaluated"] = job.version_tags[EVALUATED]
         rows.append(row | {"reason": state and state.reason(alias, job.version_tags)})
     text = (
         "Rates are at the saved threshold, on the test set of the data that is named, with 95% "
@@ -116,9 +117,7 @@ def _origin(job: Job) -> Row:
 
 def _operating_point(alias: str, version: Version) -> Row:
     test, threshold, parsed = version.test, version.threshold, parse_alias(alias)
-    required = (parsed and parsed[1].objective.warning_time) or parse_duration(
-        version.config.alarm.required_warning
-    )
+    required = version.warning_for(parsed and parsed[1])
     rates, tags = operating.rates_at(test, threshold, required), version.job.tags
     row: dict[str, object] = {
         "threshold": threshold,
@@ -128,7 +127,8 @@ def _operating_point(alias: str, version: Version) -> Row:
     }
     if rates.true_positives:
         row |= {"warning": duration_text(required), "true_positive_rate": str(rates.true_positives)}
-    row["requirement"] = verdict_of(version, test, threshold) or "nothing to test it on"
+    said = ". ".join(verdicts(version, test, threshold, version.rule))
+    row["requirement"] = said or "nothing to test it on"
     if version.plan:
         row["actions"] = f"{version.actions.capitalize()}. {plan_text(version.plan)}"
     return row | {"data": f"{tags['data.path']}, md5 {tags['data.md5'][:8]}"}

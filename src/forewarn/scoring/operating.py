@@ -1,7 +1,9 @@
 """The operating point: choosing a threshold, and what that threshold catches and costs."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
@@ -44,6 +46,12 @@ def verdict(true_positives: Rate, required_rate: float) -> str:
     return "not met" if true_positives.high < required_rate else "too few shots to tell"
 
 
+def requirement_text(point: Mapping[str, Any]) -> str:
+    """An operating point's verdict. It is on catches, which false alarms can always buy."""
+    false = point["fpr"]["value"]
+    return f"{point['requirement']}: {point['verdict']}, with {false:.1%} false alarms"
+
+
 def threshold_for_rate(stable_peaks: Floats, false_positive_rate: float) -> tuple[float, bool]:
     """The ⌈(n + 1)(1 − α)⌉-th lowest peak, and whether there were enough shots for that rank."""
     rank = math.ceil((len(stable_peaks) + 1) * (1 - false_positive_rate) - 1e-9)
@@ -80,17 +88,21 @@ class Rates:
     missed: list[str]
 
 
+def false_positives(records: Records, threshold: float) -> Rate:
+    """Of records that have a stable shot."""
+    stable = ~records.disruptive
+    return rate(int(records.alarmed(threshold)[stable].sum()), int(stable.sum()))
+
+
 def rates_at(records: Records, threshold: float, required: float = 0.0) -> Rates:
     stable, disruptive = ~records.disruptive, records.disruptive
     false, caught = stable & records.alarmed(threshold), records.caught(threshold, required)
-    false_positives, true_positives = (
+    false_rate, true_rate = (
         rate(int(found.sum()), int(members.sum())) if members.any() else None
         for found, members in ((false, stable), (caught, disruptive))
     )
     names = records.names
-    return Rates(
-        false_positives, true_positives, names[false].tolist(), names[disruptive & ~caught].tolist()
-    )
+    return Rates(false_rate, true_rate, names[false].tolist(), names[disruptive & ~caught].tolist())
 
 
 def catch_rate(

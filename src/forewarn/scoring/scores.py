@@ -93,6 +93,22 @@ def quartiles(resampled: dict[str, Floats]) -> dict[str, float]:
     }
 
 
+def chance_caught(shots: Episodes, required: float, rate: float) -> float:
+    """The share that independent random risks catch, at this false-positive rate.
+
+    That is the rate itself only where both classes have equally many ticks in time.
+    """
+    shots = shots.cut_at_onsets()
+    in_time = ~(shots.time_to_event <= required + TIME_NOISE)
+    ticks = np.bincount(shots.shot_of_row, in_time, len(shots))
+    early = np.roll(ticks * shots.before_onset, 1)
+    quiet = 1 - np.geomspace(1e-12, 1, 600)[:, None]  # a tick's probability, at each threshold
+    fired = 1 - quiet**ticks
+    caught = (quiet**early * fired)[:, shots.disruptive].mean(axis=1)
+    false = fired[:, ~shots.disruptive].mean(axis=1)
+    return float(np.interp(rate, false, np.maximum.accumulate(caught), left=0))
+
+
 def chance_auroc(shots: Episodes, required: float) -> float:
     """The expected AUROC of independent random risks.
 
