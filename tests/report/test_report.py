@@ -108,6 +108,18 @@ def test_the_baseline_and_chance_stand_beside_the_models(study):
     )
 
 
+def test_what_a_leaders_run_noted_stands_above_its_scores(study):
+    caveat = html.escape(study.jobs["rf"].tags["forewarn.caveats"])
+    assert "and dropped" in caveat
+    assert caveat in study.page.partition("<h2>cmod_sim")[2].partition("<table")[0]
+
+
+def test_an_empty_column_is_only_in_the_csv(study):
+    assert {row["fresh_runs"] for row in rows(study, "aps_sim-causal-detectors-detections")} == {""}
+    assert "fresh runs" not in study.page
+    assert "false alarms a week high" in study.page
+
+
 def test_a_ring_page_speaks_of_runs_faults_and_minutes(study):
     sections = [it for it in study.page.split("<section")[1:] if "<h2>aps_sim" in it]
     text = re.sub(r"<[^>]*>", " ", "".join(sections).partition("<footer")[0])

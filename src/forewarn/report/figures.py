@@ -33,9 +33,9 @@ PICKED = "Each model is shown by its job for this objective, or else by its best
 TEXTS = {
     "auroc": (
         "AUROC by model",
-        "As the disruption paper's Fig. 6, on the test set. Chance is what independent random "
-        "risks score, which favours longer shots. A risk that drifts slowly can score near 0.5 "
-        "without any skill, so a useful model must beat both.",
+        "As the disruption paper's Fig. 6, on the test set. A dotted line is chance: what "
+        "independent random risks score, which favours longer shots. A risk that drifts slowly can "
+        "score near 0.5 without any skill, so a useful model must beat both.",
     ),
     "auwtc": ("AUWTC by model", "As the disruption paper's Fig. 7, on the test set."),
     "diagnostics": (

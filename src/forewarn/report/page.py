@@ -41,8 +41,10 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
+        """Those that the page shows: an empty one would only push others out of sight."""
         names = dict.fromkeys(name for row in self.rows for name in row)
-        return [name for name in names if name not in self.csv_only]
+        filled = (it for it in names if any(_cell(row.get(it)) != "" for row in self.rows))
+        return [name for name in filled if name not in self.csv_only]
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from forewarn.durations import duration_text
+from forewarn.jobs.registration import stored_caveats
 from forewarn.ranking.contest import Contest
 from forewarn.ranking.goals import Goal
 from forewarn.ranking.leaderboard import LEGEND, SHOWN, leaderboard, main_goal, shown
+from forewarn.ranking.versions import label
 from forewarn.report.page import Table
-from forewarn.report.wording import MINUTE
+from forewarn.report.wording import MINUTE, UNITS
+from forewarn.scoring.wording import worded
 from forewarn.tracking.registry import Job
 
 SCORES = (
@@ -21,13 +24,13 @@ SCORES = (
     "baseline_test",
     "chance_test",
 )
-ON_LOGS = {"auwtc_ms": ("auwtc_min", 1e3 * MINUTE), "rmst": ("rmst_min3", MINUTE**3)}
+ON_LOGS = UNITS | {"rmst": ("rmst_min3", MINUTE**3)}
 
 
 def leaders(contest: Contest, goals: Sequence[Goal]) -> Table:
     """For each alias, the head of its ranking."""
     rows = [
-        {name: row[name] for name in ("score", "version", "model")}
+        {name: row[name] for name in ("alias", "score", "version", "model")}
         | {"objective": row["tuned_for"], "signals": row["signals"]}
         | {name: row[name] for name in (*SCORES, "qualifies", "why_not")}
         for row in _rows(contest, goals, 1)
@@ -38,10 +41,7 @@ def leaders(contest: Contest, goals: Sequence[Goal]) -> Table:
         "best of the rest. Its validation score flatters it: expect the test score. The baseline "
         "is a threshold on one signal. Lower rmst is better."
     )
-    hidden = ["why_not"] * all(row["qualifies"] for row in rows)
-    return Table(
-        "best", "Best on validation", text, rows, [*hidden, "signals", "test_q25", "test_q75"]
-    )
+    return Table("best", "Best on validation", text, rows, ["signals", "test_q25", "test_q75"])
 
 
 def board(contest: Contest) -> Table:
@@ -59,6 +59,15 @@ def board(contest: Contest) -> Table:
 def leading_jobs(contest: Contest, table: Table) -> list[Job]:
     numbers = {row["version"] for row in table.rows}
     return [it.job for it in contest.candidates if it.job.version in numbers]
+
+
+def caveats(jobs: Sequence[Job], unit: str) -> list[str]:
+    """What their runs noted, such as a leak. A note that several share is given once."""
+    noted: dict[str, list[str]] = {}
+    for job in jobs:
+        for text in stored_caveats(job.tags):
+            noted.setdefault(worded(text, unit), []).append(label(job))
+    return [f"About {', '.join(names)}: {text}" for text, names in noted.items()]
 
 
 def _rows(contest: Contest, goals: Sequence[Goal], most: int) -> list[dict[str, Any]]:

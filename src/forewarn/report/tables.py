@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from forewarn.jobs.registration import NOTES
 from forewarn.report.page import Table
 from forewarn.report.study import (
     MODELS,
@@ -10,6 +11,7 @@ from forewarn.report.study import (
     Comparison,
     cell_of,
     in_order,
+    is_simulated,
     model_of,
     tuned_for,
 )
@@ -27,7 +29,13 @@ COUNTS = (
     "fresh_runs",
     "fresh_runs_flagged",
 )
-RATES = ("first_indication_min", "fault_samples_flagged", "false_alarms_a_week", "time_in_alarm")
+RATES = (
+    "first_indication_min",
+    "fault_samples_flagged",
+    "time_in_alarm",
+    "false_alarms_a_week",
+    "false_alarms_a_week/high",
+)
 CSV_ONLY_RATES = ("false_alarms_per_run", "false_alarms_per_hour", "reference_samples_flagged")
 NAMING = ("sector_top1", "sector_top3", "magnet_top1", "magnet_top3")
 
@@ -82,7 +90,7 @@ def missing(comparison: Comparison) -> Table:
 
 def not_shown(comparison: Comparison) -> Table:
     rows = [
-        named(job) | {"simulated": job.tags["simulated"] == "True", "why": why}
+        named(job) | {"simulated": is_simulated(job), "why": why}
         for job, why in comparison.not_shown
     ]
     text = "A figure holds one data version and split, and the best job of each kind."
@@ -101,7 +109,8 @@ def ring_tables(comparison: Comparison) -> Iterator[Table]:
     ]
     text = (
         "An alarm before a fault's onset is not a detection. First indication is the median "
-        "warning. A detector that has seen no fault is also reported on all fault runs."
+        "warning. A detector that has seen no fault is also reported on all fault runs. High is "
+        "the 95% upper bound: a few quiet hours cannot show that false alarms are rare."
     )
     hidden = ["objective", "signals"]
     yield Table("detections", "Detections", text, rows, [*hidden, *CSV_ONLY_RATES])
@@ -120,7 +129,7 @@ def ring_tables(comparison: Comparison) -> Iterator[Table]:
     rows = [
         named(job)
         | {name: job.metrics.get(f"test/{name}") for name in ("timing_skill", "rmst_error_stable")}
-        | {"notes": job.tags.get("forewarn.notes")}
+        | {"notes": job.tags.get(NOTES)}
         for job in jobs
         if "test/timing_skill" in job.metrics
     ]
@@ -137,7 +146,7 @@ def _detection_cases(job: Job) -> Iterator[tuple[str, dict[str, str]]]:
     for name in sorted(job.metrics):
         if found := re.fullmatch(r"(test/(\w+)/(\w+))/fault_runs", name):
             yield found[1], {"runs": "test", "error": found[2], "threshold": found[3]}
-        elif found := re.fullmatch(r"(all_faults/(\w+))/fault_runs", name):
+        elif (found := re.fullmatch(r"(all_faults/(\w+))/fault_runs", name)) and job.metrics[name]:
             yield found[1], {"runs": "all faults", "error": found[2], "threshold": "unsupervised"}
 
 

@@ -79,10 +79,12 @@ def _sections(dataset: str, versions: Versions) -> Iterator[Section]:
 
 def _ranked(comparison: Comparison, contest: Contest, versions: Versions) -> Section:
     leaders = rankings.leaders(contest, usual_goals(contest.data.config, versions.jobs))
-    section = _comparison_section(comparison, rankings.leading_jobs(contest, leaders))
+    leading = rankings.leading_jobs(contest, leaders)
+    section = _comparison_section(comparison, leading)
+    caveats = rankings.caveats(leading, comparison.config.dataset.unit)
     notes = [f"Ranking: {'. '.join(line.rstrip('.') for line in contest_text(contest))}."]
     items = [leaders, rankings.board(contest), *section.items]
-    return replace(section, notes=[*notes, *section.notes], items=items)
+    return replace(section, notes=[*notes, *section.notes, *caveats], items=items)
 
 
 def _comparison_section(comparison: Comparison, leaders: Sequence[Job]) -> Section:
@@ -116,7 +118,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
         f"Data: {tags['data.path']}, md5 {tags['data.md5']}. Test {dataset.unit}s: {events:,} with "
         f"an event and {others:,} without."
     )
-    if dataset.is_logs:
+    if test.before_onset.any():
         yield "In curves and rates, the time before a fault's onset counts as a reference run."
     if comparison.config.splits_rows:
         yield (
