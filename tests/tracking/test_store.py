@@ -3,20 +3,22 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import sqlalchemy
 from alembic import command as alembic
 from generated import precursor_shots
 from mlflow.store.db.utils import _get_alembic_config
-from project.processes import JOB, training
 from support import command, contents, sql, train
 
 import forewarn
 from forewarn import ForewarnError
+from forewarn.learning.assessment.findings import Findings
 from forewarn.tracking.database import REVISION, _revisions, make_ready, sqlite_uri
 from forewarn.tracking.store import open_store
 
+JOB = ("dataset.shots=50", "model=threshold")
 ODD = "50% of a%20b? #1; é"
 
 
@@ -26,8 +28,8 @@ def test_a_new_workspace_with_an_odd_name_works_and_deletes_no_backup(tmp_path, 
     backups = [Path(name) for name in (".old-mlflow.db", ".20240131-mlflow.db", "mlflow.db.bak")]
     for backup in backups:
         backup.write_text("mine")
-    with training(*JOB, "tune.trials=0") as job:
-        job.ends(0)
+    with mock.patch.object(Findings, "plot"):
+        command("train", *JOB, "tune.trials=0")
     assert [backup.read_text() for backup in backups] == ["mine"] * 3
     assert train(*JOB).version == 1
     command("promote", "cmod_sim", "--alias", "best-50ms", "--version", "1")
@@ -52,7 +54,7 @@ def test_a_copy_opened_by_its_uri_leaves_the_original_alone(
     assert (contents("mlruns"), Path("mlflow.db").read_bytes()) == before
     shutil.rmtree("mlruns")
     for uri in ("models:/cmod_sim/1", "models:/cmod_sim/2", "models:/another/1"):
-        assert forewarn.load(uri).about["model"] == "rf"
+        assert forewarn.load(uri).about["model"] == "threshold"
 
 
 def test_a_copy_of_the_database_alone_reads_the_original_but_writes_beside_itself(
@@ -75,7 +77,7 @@ def test_a_database_apart_from_its_artifacts_keeps_them(workspace, tmp_path_fact
     train(*JOB)
     database = shutil.move("mlflow.db", tmp_path_factory.mktemp("other"))
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{database}")
-    assert forewarn.load("models:/cmod_sim/1").about["model"] == "rf"
+    assert forewarn.load("models:/cmod_sim/1").about["model"] == "threshold"
 
 
 @pytest.mark.parametrize(

@@ -1,40 +1,42 @@
+"""`forewarn ui`: whom it serves, and what they see of real jobs."""
+
 import os
 import re
 import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 from urllib.parse import urlsplit
 
 import pytest
 import requests
+from generated import precursor_shots
 from playwright.sync_api import expect
+from support import train
 
 from forewarn.errors import ForewarnError
+from forewarn.plots.style import StyledFigure
 from forewarn.tracking.ui import serve_ui
 
 NOBODY = 65534
 EXPERIMENT = "/api/2.0/mlflow/experiments/get?experiment_id=1"
-TWO_RUNS = """
-from forewarn.tracking.runs import job_run
-from forewarn.tracking.store import open_store
-client = open_store(create=True)
-for model, score in ("forest", 0.625), ("cox", 0.875):
-    with job_run(client, "cmod_sim", f"{model}-run", {}) as run:
-        run.log(params={"model": model}, metrics={"val/auroc_50ms": score})
-        client.log_text(run.id, f"notes on {model}", "notes.txt")
-"""
+DATA = ("dataset=custom", "dataset.path=shots.parquet")
+COLUMNS = ("params.`model`", "params.`metric`", "tags.`version`", "metrics.`val/auroc_50ms`")
 NO_SOCKET_TABLE = "from forewarn.tracking import ui_guard; ui_guard.SOCKET_TABLES.clear()"
 # Reports on stderr any other host that the server looks up or connects to.
 SERVE = """
 import sys
-from forewarn.tracking.ui import serve_ui
+from forewarn.cli.main import main
 def report(event, arguments):
     if event in ("socket.connect", "socket.getaddrinfo") and "127.0.0.1" not in str(arguments):
         print(event, arguments, file=sys.stderr)
 sys.addaudithook(report)
-serve_ui("sqlite:///mlflow.db", "1", 0)
+sys.argv[1:] = "ui", "--port", "0"
+main()
 """
 
 
@@ -65,13 +67,30 @@ def running_ui(folder, preamble, stop):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("ui")
+def study(new_workspace):
+    """The better job is the older, so that the UI's own order would put it last."""
+    captions, save = {}, StyledFigure.savefig
+
+    def savefig(figure, path):
+        captions[path.parent.name == "plots", path.stem] = figure.get_suptitle()
+        # Only what the browser opens is worth rendering.
+        save(figure, path, dpi=20) if path.stem == "roc" else path.touch()
+
+    with (
+        chdir(folder := new_workspace()),
+        mock.patch.object(StyledFigure, "savefig", savefig),
+    ):
+        precursor_shots(shots=100).to_parquet("shots.parquet")
+        jobs = [
+            train(*DATA, "model=cph", plots=True),
+            train(*DATA, "model=threshold", "dataset.signals=[a]", plots=True),
+        ]
+    return SimpleNamespace(folder=folder, jobs=jobs, captions=captions)
 
 
 @pytest.fixture(scope="module")
-def link(folder):
-    with running_ui(folder, TWO_RUNS, signal.SIGTERM) as printed:
+def link(study):
+    with running_ui(study.folder, "", signal.SIGTERM) as printed:
         yield printed
 
 
@@ -127,9 +146,8 @@ def test_another_user_is_refused_even_naming_the_owners_socket(link):
             assert client.recv(4096).split()[1] == expected
 
 
-@pytest.mark.usefixtures("link")  # which made the store
-def test_without_a_socket_table_only_the_link_opens_it(folder):
-    with running_ui(folder, NO_SOCKET_TABLE, signal.SIGINT) as link, session() as browser:
+def test_without_a_socket_table_only_the_link_opens_it(study):
+    with running_ui(study.folder, NO_SOCKET_TABLE, signal.SIGINT) as link, session() as browser:
         assert status(link, "/") == status(link, EXPERIMENT) == status(link, "/?token=é") == 403
         assert browser.get(link).status_code == 200
         assert browser.get(root_of(link) + EXPERIMENT).status_code == 200
@@ -147,26 +165,51 @@ def test_a_server_is_linked_to_without_its_password(capsys):
     assert " https://mlflow.example.org/#/experiments/7/runs?" in capsys.readouterr().out
 
 
-def test_a_browser_compares_two_runs_and_asks_no_other_host(browser, link):
-    page = browser.new_page(viewport={"width": 1500, "height": 1000})
+def test_a_version_shows_its_scores_before_any_promotion(study):
+    job = study.jobs[0]
+    tags = job.client.get_model_version("custom", "1").tags
+    for name in ("val/auroc_50ms", "test/auroc_50ms", "test/fpr", "test/tpr_50ms"):
+        assert float(tags[name]) == pytest.approx(job.metrics[name], abs=1e-3)
+
+
+def test_the_compared_plots_name_their_model_and_version(study):
+    job = study.jobs[1]
+    for name in ("roc", "wtc", "bootstrap"):
+        assert Path(job.artifacts, f"{name}.png").exists()
+        assert study.captions[False, name].startswith("threshold v2, for auroc_50ms")
+    assert Path(job.artifacts, "plots/worst_misses.png").exists()
+
+
+def test_a_browser_opens_on_scores_best_first_and_asks_no_other_host(browser, study, link):
+    page = browser.new_page(viewport={"width": 1700, "height": 1000})
     asked, console = [], []
     page.on("console", lambda message: console.append(message.text))
     page.context.on("request", lambda request: asked.append(request.url))
 
-    page.goto(root_of(link))
+    page.goto(root_of(link), timeout=90_000)  # which leads on to the printed link
     assert page.url.startswith(link.partition("?")[0])
-    page.goto(link)
-    for name in "forest-run", "cox-run":
+    for place, job in enumerate(study.jobs):
+        # The grid places its cells by style, in no fixed order in the page.
+        model, metric, version, score = cells = [
+            page.locator(f'[row-index="{place}"] [col-id="{column}"]') for column in COLUMNS
+        ]
+        expect(model).to_have_text(job.params["model"])
+        expect(metric).to_have_text("auroc_50ms")
+        expect(version).to_have_text(str(job.version))
+        assert float(score.inner_text()) == pytest.approx(job.metrics["val/auroc_50ms"], abs=1e-2)
+        assert max(cell.bounding_box()["x"] for cell in cells) < 1500
+        name = job.tags["mlflow.runName"]
         page.get_by_role("row").filter(has_text=name).get_by_label("row selection").check()
     page.get_by_role("button", name="Compare").click()
-    for text in "Comparing 2 Runs", "0.625", "0.875":
-        expect(page.get_by_text(text).first).to_be_visible()
+    expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
+    page.get_by_text("roc.png").click()
+    expect(page.get_by_alt_text("roc.png")).to_have_count(2)
     expect(page.get_by_text("Welcome to MLflow Assistant")).to_be_hidden()
 
     run = page.locator("a[href*='/runs/']").first.get_attribute("href")
     page.goto("about:blank")
     page.goto(f"{root_of(link)}/{run}/artifacts")
-    page.get_by_text("notes.txt").click()
-    expect(page.get_by_text("notes on")).to_be_visible()
+    page.get_by_text("config.yaml").click()
+    expect(page.get_by_text("required_tpr")).to_be_visible()
     assert {urlsplit(url).hostname for url in asked if url.startswith("http")} == {"127.0.0.1"}
     assert not [line for line in console if "Content Security Policy" in line]
