@@ -10,6 +10,7 @@ from support import command
 
 from forewarn.episodes import Episodes
 from forewarn.errors import ForewarnError
+from forewarn.learning.assessment.findings import Findings
 from forewarn.predictor.anomaly import Reconstruction
 from forewarn.predictor.channel_alarms import ChannelAlarms
 from forewarn.protocol import CAUSAL
@@ -117,7 +118,10 @@ def test_a_weekly_rate_is_refused_where_it_cannot_apply(others):
         compose(["dataset=aps_sim", "alarm.false_alarms_a_week=1", *others])
 
 
-def test_train_and_promote_print_the_rate_and_say_when_the_hours_are_too_few(workspace):
+def test_train_and_promote_print_the_rate_and_say_when_the_hours_are_too_few(
+    workspace, monkeypatch
+):
+    monkeypatch.setattr(Findings, "plot", lambda *_: None)
     time = 1.7e9 + 60.0 * np.arange(10 * 1440)
     flow = np.random.default_rng(0).normal(size=len(time))
     pd.DataFrame({"time": time, "flow": flow}).to_csv("log.csv", index=False)
@@ -139,3 +143,5 @@ def test_train_and_promote_print_the_rate_and_say_when_the_hours_are_too_few(wor
     printed = command("train", *job, "alarm.false_alarms_a_week=1")
     assert "too few to set it for 1 false alarms a week, which takes 168 h" in printed
     assert "cannot confirm 1 a week. That takes at least 503 h" in printed
+    # Set again for the holder's rule, any detector has as few false alarms as it is told to.
+    assert "best-10min stays with v1" in command("promote", "custom_logs")

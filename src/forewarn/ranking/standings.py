@@ -110,15 +110,25 @@ class Standing:
         if ranking.too_few:
             return ranking.too_few
         if not contest.has_events:
-            if candidate.version.config.alarm.false_alarms_a_week and not self.setting.is_new:
-                return None  # long runs may all have a false alarm, and still keep to that
-            false = false_positives(candidate.records, self.setting.threshold)
-            tolerated = max(self.setting.rule.rate or 0, USUAL_RATE)
-            return f"it raises false alarms in {false}" if false.low > tolerated else None
+            return self._fails_on_false_alarms()
         rivals = [*contest.baselines.values(), *contest.candidates]
         return self._lacks_skill() or evidence.outcaught(
             contest, candidate, rivals, ranking.warning, self.rate
         )
+
+    def _fails_on_false_alarms(self) -> str | None:
+        """Where no fault validates, they are all that can be judged."""
+        candidate, setting, holder = self.candidate, self.setting, self.ranking.holder
+        if setting.is_new and holder and holder is not candidate:
+            return (
+                "its threshold would be set again on these runs, so its false alarms there show "
+                "nothing. Train it with the holder's alarm.* settings, or name it with --version"
+            )
+        if candidate.version.config.alarm.false_alarms_a_week and not setting.is_new:
+            return None  # long runs may all have a false alarm, and still keep to that
+        false = false_positives(candidate.records, setting.threshold)
+        tolerated = max(setting.rule.rate or 0, USUAL_RATE)
+        return f"it raises false alarms in {false}" if false.low > tolerated else None
 
     def _lacks_skill(self) -> str | None:
         ranking, candidate = self.ranking, self.candidate
