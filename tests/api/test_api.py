@@ -9,6 +9,7 @@ import pytest
 from support import ROOT, command, train
 
 import forewarn
+from forewarn.learning.assessment.findings import Findings
 from forewarn.tracking.registry import jobs_of
 from forewarn.tracking.store import open_store
 
@@ -68,7 +69,8 @@ def test_save_writes_what_export_writes(result, table, empty_folder):
     assert loaded.predict(table).equals(result.predict(table))
 
 
-def test_a_tracked_fit_is_registered_once_and_can_be_promoted(table, workspace):
+def test_a_tracked_fit_is_registered_once_and_can_be_promoted(table, workspace, monkeypatch):
+    monkeypatch.setattr(Findings, "plot", lambda *_: None)
     first, again = (forewarn.fit(table, "cph", trials=0, track=True) for _ in range(2))
     (job,) = jobs_of(open_store(), "custom")
     assert first.about == again.about

@@ -41,7 +41,7 @@ def study(new_workspace):
             "no better": train(SMALL, "model=cph", "seed=1"),
             "magnetics": train(SMALL, "model=cph", "signals=magnetics"),
             "rf": train(SMALL, "model=rf", "metric=rmst"),
-            "detector": train(*SMALL_RING, "model=autoencoder"),
+            "detector": train(*SMALL_RING, "model=autoencoder", "model.epochs=2"),
         }
         client = open_store()
         client.log_text(jobs["detector"].run_id, "logged", "plots/heat_maps.png")

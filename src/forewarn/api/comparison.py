@@ -102,23 +102,15 @@ class Comparison:
     def _rows(self) -> list[Row]:
         cells = {(row["model"], row["score"]): row for row in self._scores}
 
-        def cell(row: Row | None, with_interval: bool) -> str:
-            found: Any = row
-            if not found:
+        def cell(model: str, name: str) -> str:
+            if not (row := cells.get((model, name))):
                 return ""
-            span = (
-                f" ({number(found['low'])} to {number(found['high'])})"
-                if with_interval and found["low"] is not None
-                else ""
-            )
-            return number(found["value"]) + span
+            if name not in self.headlines or row["low"] is None:
+                return number(row["value"])
+            return f"{number(row['value'])} ({number(row['low'])} to {number(row['high'])})"
 
         return [
-            {"model": model}
-            | {
-                name: cell(cells.get((model, name)), name in self.headlines)
-                for name in self._columns
-            }
+            {"model": model} | {name: cell(model, name) for name in self._columns}
             for model in (*self.models, "chance")
         ]
 
