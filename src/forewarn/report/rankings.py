@@ -41,7 +41,8 @@ def leaders(contest: Contest, goals: Sequence[Goal]) -> Table:
         "best of the rest. Its validation score flatters it: expect the test score. The baseline "
         "is a threshold on one signal. Lower rmst is better."
     )
-    return Table("best", "Best on validation", text, rows, ["signals", "test_q25", "test_q75"])
+    hidden = ["objective", "signals", "test_q25", "test_q75"]
+    return Table("best", "Best on validation", text, rows, hidden)
 
 
 def board(contest: Contest) -> Table:
