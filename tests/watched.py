@@ -23,7 +23,7 @@ START = 1_700_000_000.0
 CHANNELS = ("a", "b", "c")
 
 
-def detector(tick=1.0, error="squared", hold=0.0, ages=(10, 10, 10), averages=False):
+def detector(tick=1.0, error="squared", hold=0.0, ages=(10, 10, 10), averages=()):
     """A channel's score is the mean square of its last two readings. It alarms above 10."""
     ends = [
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, 6])]

@@ -100,13 +100,13 @@ def test_a_logs_tick_takes_each_channels_latest_reading_from_whichever_row():
     np.testing.assert_array_equal(found.values.T, [[1, 2, 3, 4, 5], [NAN, 8, 8, 8, NAN]])
 
 
-def test_a_slowed_tick_takes_the_mean_of_its_rows_unless_they_are_changes():
-    raw = shot(range(7), a=[1, 2, 3, 7, NAN, 5, NAN], b=[1, 2, 3, NAN, NAN, NAN, NAN])
-    logs = {"longest_ages": (1, 1), "gathers": True, "averages": True, "on_change": ("b",)}
-    clocking = Clocking(3.0, ("a", "b"), **logs)
+def test_an_averaged_channel_has_the_mean_of_its_ticks_rows_and_is_never_held():
+    raw = shot(range(10), a=[1, 2, 3, 7, NAN, 5, *[NAN] * 4], b=[1, 2, 3, *[NAN] * 7])
+    clocking = Clocking(3.0, ("a", "b"), longest_ages=(2, 2), gathers=True, averages=("a",))
     for tables in ([raw], [raw.keep_signals(["a"]), raw.keep_signals(["b"])]):
         found = clock_episodes(tables, clocking)
-        np.testing.assert_array_equal(found.values.T, [[1, 4, 5], [1, 3, 3]])
+        np.testing.assert_array_equal(found.values.T, [[1, 4, 5, NAN], [1, 3, 3, 3]])
+        assert not len(found.faults)
 
 
 def test_a_month_without_rows_costs_a_log_no_ticks():
@@ -129,7 +129,7 @@ CLOCKINGS = [
     replace(SHOTS, gate=None, health=HEALTH, missing_values=(-9999.0,)),
     LOGS,
     replace(LOGS, gathers=False),
-    replace(LOGS, averages=True, on_change=("b",)),
+    replace(LOGS, averages=("a",), on_change=("b",)),
 ]
 
 

@@ -99,8 +99,8 @@ def _contradictions(predictor: Predictor) -> Iterator[str]:
         yield "on_change or zero_is_missing names something that is no input"
     if clocking.on_change and not clocking.reads_logs:
         yield "on_change needs longest_ages"
-    if clocking.averages and not clocking.gathers:
-        yield "averages needs gathers"
+    if clocking.averages and not (clocking.gathers and set(clocking.averages) <= set(inputs)):
+        yield "averages needs gathers, and may name only inputs"
     if gate and gate.most is not None and gate.most < gate.least:
         yield "the gate can never open"
     if chain.hold > MOST_TICKS * clocking.tick:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forewarn.arrays import Floats, Ints
+from forewarn.arrays import Bools, Floats, Ints
 from forewarn.episodes import TIME_NOISE, offsets_of
 from forewarn.predictor.clocking import Clocking
 from forewarn.predictor.fill import Fill
@@ -49,11 +49,9 @@ class Clock:
         selection = Selection([], [], [], {}, [], [])
         self.selector.take(selection, -1, 0, time, row.item(self._gate_column), allowed)
         if selection.rows == [0] and not (carried and self.clocking.gathers):
-            return self._ticks(row, self._check_and_fill(row, selection), selection)
+            return self._finished(row, selection)
         readings = self._taken(row, selection, carried)
-        if not selection.rows:
-            return None
-        return self._ticks(readings, self._check_and_fill(readings, selection), selection)
+        return self._finished(readings, selection) if selection.rows else None
 
     def whole(self, time: Floats, values: Floats, offsets: Ints) -> tuple[Ticks, Floats, Ints]:
         """The ticks of shots that have rows, their times, and each shot's offset among them.
@@ -73,9 +71,7 @@ class Clock:
             absent = np.isnan(readings[starts[1:] - 1])  # it bridges every gap but a whole shot's
             causes = np.repeat(np.int8(MISSING) * absent, np.diff(starts), axis=0)
             return self._ticks(readings, causes, selection), times, starts
-        readings = self._taken(values, selection, False)
-        ticks = self._ticks(readings, self._check_and_fill(readings, selection), selection)
-        return ticks, times, starts
+        return self._finished(self._taken(values, selection, False), selection), times, starts
 
     def time_of(self, ticks_ahead: int) -> float:
         """Of a step's next tick, or of one so many after it."""
@@ -100,6 +96,10 @@ class Clock:
             put_means(readings, totals, clocking.averaged)
         self._unused = readings[-1:]
         return readings[:-1]
+
+    def _finished(self, readings: Floats, selection: Selection) -> Ticks:
+        unread = self.clocking.averaged & ~np.isfinite(readings) if self.clocking.averages else None
+        return self._ticks(readings, self._check_and_fill(readings, selection), selection, unread)
 
     def _check_and_fill(self, readings: Floats, selection: Selection) -> Ints | None:
         """In place, giving the causes of the faults."""
@@ -130,7 +130,13 @@ class Clock:
         causes[selection.lost, self._gate_column] = LOST
         return causes
 
-    def _ticks(self, readings: Floats, causes: Ints | None, selection: Selection) -> Ticks:
+    def _ticks(
+        self,
+        readings: Floats,
+        causes: Ints | None,
+        selection: Selection,
+        unread: Bools | None = None,
+    ) -> Ticks:
         clocking, width, armed = self.clocking, len(self.clocking.inputs), selection.armed
         # The sign comes first, so that a broken current does not turn the other signals over.
         slices = _with_polarity(readings[:, :width], causes, clocking)
@@ -139,6 +145,8 @@ class Clock:
         if clocking.reads_logs:
             logging = self.held.is_logging(slices) if self.held else ~np.isnan(slices).all(axis=1)
             armed = np.logical_and(armed, logging).tolist()
+        if unread is not None:
+            slices = np.where(unread[:, :width], _NAN, slices)
         return Ticks(_summed(slices, clocking), causes, armed, selection.skips)
 
 

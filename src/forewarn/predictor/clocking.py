@@ -23,7 +23,9 @@ class Clocking:
     longest_ages: tuple[int, ...] | None = None
     # For logs: a tick takes each input's latest reading, whichever row since the last tick has it.
     gathers: bool = False
-    averages: bool = False  # and then the mean of those readings, unless the input is `on_change`
+    # Inputs for which it takes the mean of those readings instead. With none they have no value,
+    # since the noisy mean of a last few, if it were held, would look like a lasting change.
+    averages: tuple[str, ...] = ()
     sums: dict[str, int] = field(default_factory=dict)  # each adds up so many inputs in a row
     polarity: tuple[str, ...] = ()  # inputs that change sign where the first of them is negative
     missing_values: tuple[float, ...] = ()  # readings that stand for no reading
@@ -81,7 +83,7 @@ class Clocking:
     @cached_property
     def averaged(self) -> Bools:
         """For each column."""
-        return self.averages & ~np.isin(self.columns, self.on_change)
+        return np.isin(self.columns, self.averages)
 
     @cached_property
     def longest_gaps(self) -> tuple[int, ...]:

@@ -90,7 +90,9 @@ def _log_clocking(survey: Survey, inputs: tuple[str, ...], step: float, config: 
     # An outage beyond this ends the history, which a slow model takes long to make again.
     tick, longest_fill = tick * slowdown, dataset.longest_fill * slowdown
     held = np.isin(inputs, survey.on_change)
-    ages = np.where(held, 0, STALE_STEPS * survey.usual_steps[survey.places(inputs)])
+    steps = survey.usual_steps[survey.places(inputs)]
+    ages = np.where(held, 0, STALE_STEPS * steps)
+    quick = ~held & (steps > 0) & (1.5 * steps < tick) & (slowdown > 1)
     if held.all():  # only a pause can tell that such a logger has stopped
         ages[:] = min(longest_pause_at(tick), MOST_SILENT_TICKS * tick)
     ticks = np.ceil(np.maximum(ages, longest_fill) / tick - 1e-6).astype(int)
@@ -99,7 +101,7 @@ def _log_clocking(survey: Survey, inputs: tuple[str, ...], step: float, config: 
         inputs,
         longest_ages=tuple(ticks.tolist()),
         gathers=True,
-        averages=slowdown > 1,
+        averages=tuple(compress(inputs, quick)),
         on_change=tuple(compress(inputs, held)),
     )
     if dataset.half_sectors and not config.model.reads_magnets:
