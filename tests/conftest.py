@@ -42,7 +42,6 @@ SLOW_FILES = [
     "test_resume_together.py",
     "test_ui.py",
     "test_report.py",
-    "test_runs_view.py",
     "test_promote.py",
     "test_store_edits.py",
 ]

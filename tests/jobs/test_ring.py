@@ -25,7 +25,7 @@ def trained(new_workspace):
     folder = new_workspace()
     with contextlib.chdir(folder):
         jobs = {
-            name: train(*SMALL_RING, f"model={name}", quick, plots=True)
+            name: train(*SMALL_RING, f"model={name}", quick, plots=name == "autoencoder")
             for name, quick in QUICK.items()
         }
     return folder, jobs

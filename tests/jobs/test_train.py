@@ -236,5 +236,7 @@ def test_every_config_composes(file):
         "listed": ["split.test=[1]"],
     }
     config = compose([f"{file.parent.name}={file.stem}", *needs.get(file.stem, [])])
-    assert config.metric.warning_time in ("0", "20ms", "50ms", "10min", file.stem[6:])
-    assert (config.metric.warning_time == "10min") >= (config.dataset.kind == "logs")
+    expected = "10min" if config.dataset.is_logs else "50ms"
+    if file.parent.name == "metric":
+        expected = file.stem[6:] or "20ms" if config.metric.kind == "auroc" else "0"
+    assert config.metric.warning_time == expected

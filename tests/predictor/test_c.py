@@ -183,7 +183,7 @@ def test_no_saved_constant_is_unknown_to_the_c():
     """So a new field of a stage fails here until it has its C, even if no model above sets it."""
     folder = Path(forewarn.__file__).with_name("predictor")
     texts = [file.read_text() for file in (*folder.rglob("*.jinja"), folder / "c/source.py")]
-    words = set(re.findall(r"\w+", " ".join(texts)))
+    words = set(re.findall(r"\w+", re.sub(r"/\*[^{]*?\*/", "", " ".join(texts))))
     readouts = [it for it in READOUTS if it.gives_survival]
     stages = (Chain, Clocking, Gate, Health, Scaling, Window, Multiscale, StandIns, Policy, Plan)
     unknown = {it.name for stage in (*stages, Trigger, *readouts) for it in fields(stage)} - words

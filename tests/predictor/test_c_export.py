@@ -14,7 +14,7 @@ import pytest
 from generated import precursor_shots
 from predictor.compiled import STRICT, built, call
 from sklearn.naive_bayes import GaussianNB
-from support import SMALL, command
+from support import FORMAT_1, SMALL, command, contents
 
 import forewarn
 from forewarn.api.fit import problem_in_memory
@@ -24,13 +24,8 @@ from forewarn.models.export import Tree, graph, trees_node
 from forewarn.predictor.runtime import OnnxNetwork
 from forewarn.settings.compose import compose
 
-SAVED = Path(__file__).with_name("format_1")
 PLAIN = {"network.onnx", "predictor.json", "replay.csv"}
 ENDINGS = (".c", ".h", "_weights.h", "_selftest.c", "_sheet.txt")
-
-
-def contents(folder="."):
-    return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
 
 
 def selftest(folder):
@@ -61,7 +56,7 @@ def test_the_sheet_has_what_a_sign_off_needs(trained, tmp_path):
     assert "It is armed by ip_prog, which needs a size of 100000" in sheet
     assert f"{result.chain.clocking.longest_jump + 1} ticks in one step" in " ".join(sheet.split())
 
-    old = forewarn.load(SAVED / "cph")
+    old = forewarn.load(FORMAT_1 / "cph")
     replace(old, about=old.about | {"simulated": False}).save(tmp_path, c=True)
     sheet = (tmp_path / "forewarn_sheet.txt").read_text()
     assert old.about["data_md5"] in sheet
@@ -103,14 +98,14 @@ def test_the_c_needs_only_libm_has_no_variable_and_refuses_fast_math(trained, tm
 
 def test_two_prefixes_share_a_program_and_names_stay_text(empty_folder):
     names = ['a*/ #error "\\', "n\nₑ ??/ {{ 1 }} %s /*", "=x\x1b[2J"]
-    shutil.copytree(SAVED / "cph", "named")
+    shutil.copytree(FORMAT_1 / "cph", "named")
     saved = json.loads(Path("named/predictor.json").read_text())
     saved["clocking"] |= {"inputs": names}
     saved["about"] |= {"dataset": names[0], "model": names[1]}
     Path("named/predictor.json").write_text(json.dumps(saved))
     command("export", "named", "one", "--c", "--prefix", "clock")
-    command("export", SAVED / "dsm", "two", "--c")
-    assert set(contents("one")) == PLAIN | {f"clock{ending}" for ending in ENDINGS}
+    command("export", FORMAT_1 / "dsm", "two", "--c")
+    assert {it.name for it in contents("one")} == PLAIN | {f"clock{ending}" for ending in ENDINGS}
     assert selftest(Path("one").resolve()).returncode == 0
     Path("both.c").write_text(
         '#include <stdio.h>\n#include "one/clock.h"\n#include "two/forewarn.h"\n'
@@ -123,7 +118,7 @@ def test_two_prefixes_share_a_program_and_names_stay_text(empty_folder):
 
 
 def test_a_forest_too_large_for_short_references(tmp_path):
-    predictor, generator = forewarn.load(SAVED / "km"), np.random.default_rng(0)
+    predictor, generator = forewarn.load(FORMAT_1 / "km"), np.random.default_rng(0)
     place = np.arange(2**15 - 1)
     left = np.where(2 * place + 1 < len(place), 2 * place + 1, -1)
     trees = [
@@ -139,24 +134,24 @@ def test_a_forest_too_large_for_short_references(tmp_path):
 
 
 def test_no_c_outlives_its_predictor(empty_folder):
-    command("export", SAVED / "km", ".", "--c", "--prefix", "old")
-    command("export", SAVED / "dsm", ".", "--c")
+    command("export", FORMAT_1 / "km", ".", "--c", "--prefix", "old")
+    command("export", FORMAT_1 / "dsm", ".", "--c")
     before = contents()
-    assert set(before) == PLAIN | {f"forewarn{ending}" for ending in ENDINGS}
+    assert {it.name for it in before} == PLAIN | {f"forewarn{ending}" for ending in ENDINGS}
     command("export", ".", ".", "--c")
     assert contents() == before
 
     full = mock.patch.object(Path, "write_bytes", side_effect=OSError("full"))
     with full, pytest.raises(OSError, match="full"):
-        forewarn.load(SAVED / "cph").save(".", c=True)
+        forewarn.load(FORMAT_1 / "cph").save(".", c=True)
     assert contents() == before
-    command("export", SAVED / "cph", ".")
-    assert set(contents()) == PLAIN
+    command("export", FORMAT_1 / "cph", ".")
+    assert {it.name for it in contents()} == PLAIN
 
 
 @pytest.mark.parametrize("name", ["forewarn.c", "forewarn_sheet.txt", "kept.c", "main.c"])
 def test_signed_edited_and_copied_files_are_never_replaced(name, empty_folder):
-    predictor = forewarn.load(SAVED / "cph")
+    predictor = forewarn.load(FORMAT_1 / "cph")
     predictor.save(".", c=True)
     if name == "kept.c":
         shutil.copy("forewarn.c", name)
@@ -178,7 +173,7 @@ def test_what_has_no_c_form_is_refused_before_anything_is_written(empty_folder):
         **{("cph", "--c", "--prefix", it): "cannot begin" for it in ("", "1a", "../a", "math")},
     }.items():
         with pytest.raises(SystemExit, match=message):
-            command("export", SAVED / arguments[0], "c", *arguments[1:])
+            command("export", FORMAT_1 / arguments[0], "c", *arguments[1:])
     shots = precursor_shots(shots=30)
     with pytest.raises(ForewarnError, match="reads ahead"):
         forewarn.fit(shots, "cph", trials=0, settings={"protocol": "paper"}).save("c", c=True)

@@ -13,7 +13,7 @@ from ranking.stores import DATA, WEAK, board, holder, report_text
 from support import command, train
 
 import forewarn
-from forewarn.tracking.registry import alias_history
+from forewarn.tracking.aliases import read_aliases
 from forewarn.tracking.store import open_store
 
 WRITES = ["set_registered_model_alias", "set_registered_model_tag", "set_model_version_tag"]
@@ -129,7 +129,7 @@ def test_a_rollback_killed_at_any_write_ends_the_same_when_run_again(pair):
         except SystemExit:
             command("promote", "custom", *aliases, "--rollback")
         for alias in aliases[1::2]:
-            assert alias_history(open_store(), "custom", alias) == [2, 1]
+            assert read_aliases(open_store(), "custom").history(alias) == [2, 1]
             assert "rolled back" in reasons(1)[f"promoted.{alias}"]
         assert not reasons(2)
     assert fatal > 8

@@ -16,7 +16,8 @@ from matplotlib.figure import Figure
 from support import SMALL, command, train
 
 import forewarn
-from forewarn.tracking.registry import alias_history, aliases_of
+from forewarn.tracking.aliases import read_aliases
+from forewarn.tracking.registry import aliases_of
 from forewarn.tracking.store import open_store
 
 RING = ("dataset=aps_sim", "dataset.sectors=1", "dataset.minutes=4", "dataset.fault_margin=8")
@@ -67,7 +68,7 @@ def test_mlflow_loads_its_versions():
     [("cmod_sim", "best-50ms", [2, 1, 2, 3]), ("aps_sim", "best-1min", [2, 1, 2])],
 )
 def test_its_aliases_roll_back_through_their_history(dataset, alias, history):
-    assert alias_history(open_store(), dataset, alias) == history
+    assert read_aliases(open_store(), dataset).history(alias) == history
     command("promote", dataset, "--alias", alias, "--rollback")
     assert aliases_of(open_store(), dataset)[alias] == history[-2]
 

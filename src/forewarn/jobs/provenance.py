@@ -64,7 +64,10 @@ def run_name(config: Config) -> str:
     return " ".join([config.model.name, objective_of(config).name, *unusual])
 
 
-def log_inputs(run: RunLog, config: Config, origin: Origin, ids: dict[str, list[str]]) -> None:
+def log_inputs(
+    run: RunLog, config: Config, origin: Origin, ids: dict[str, list[str]], trials: int
+) -> None:
+    """With no event to tune on, `trials` is 0 whatever the settings ask."""
     dataset = config.dataset
     tags = {
         "simulated": origin.simulated,
@@ -78,7 +81,9 @@ def log_inputs(run: RunLog, config: Config, origin: Origin, ids: dict[str, list[
         **({"data.runs_md5": origin.runs_digest} if origin.runs_digest else {}),
         **_commit(),
     }
-    run.log({name: read(config) for name, read in PARAMS.items()}, tags=tags)
+    run.log(
+        {name: read(config) for name, read in PARAMS.items()} | {"tune.trials": trials}, tags=tags
+    )
     run.log_dataset(dataset.name, str(origin.digest), str(dataset.path))
     # A simulated dataset's settings name no path: its files are made again where they are missing.
     paths = {"path": None, "runs": None} if dataset.simulator else {}

@@ -8,6 +8,7 @@ from typing import Any
 
 from forewarn.predictor.predictor import Predictor
 from forewarn.predictor.storage import save_predictor
+from forewarn.scoring.operating import requirement_text
 from forewarn.scoring.records import Records
 from forewarn.tables import number
 from forewarn.tracking import registry
@@ -56,7 +57,7 @@ def register_version(
 ) -> int:
     """`about` is the predictor's."""
     point = about["operating_point"]
-    verdict = [f"{point['requirement']}: {point['verdict']}."] if "verdict" in point else []
+    verdict = [f"{requirement_text(point)}."] if "verdict" in point else []
     description = "\n\n".join([f"{title}.", f"Threshold: {point['rule']}.", *verdict, *notes])
     run.log(tags={DESCRIPTION: description})
     shown = {name: str(about[name]) for name in ("model", "metric", "protocol", "simulated")}

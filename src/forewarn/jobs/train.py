@@ -24,7 +24,7 @@ from forewarn.jobs.study import SharedStudy
 from forewarn.learning.learn import Problem, conclude, problem_of
 from forewarn.learning.result import Result
 from forewarn.learning.study import Finished
-from forewarn.plots.style import with_caption
+from forewarn.plots.style import save_fixed, with_caption
 from forewarn.predictor.storage import save_predictor
 from forewarn.preparation.prepared import Origin
 from forewarn.preparation.summary import caveats
@@ -102,7 +102,7 @@ def _run(
             return None
         tags = {registry.JOB: job_key, runs.STUDY: study_key, runs.WORKER: worker}
         with runs.job_run(client, config.dataset.name, name, tags) as run:
-            provenance.log_inputs(run, config, origin, problem.split)
+            provenance.log_inputs(run, config, origin, problem.split, problem.fitter.trials)
             _tune(run, study, study_key, title)
             result = conclude(problem, study)
             _log_result(run, result, job_key)
@@ -154,9 +154,9 @@ def _log_result(run: RunLog, result: Result, job_key: str) -> None:
     # Only now is the version known.
     with new_artifacts(run) as artifacts:
         for name, figure in compared.items():
-            figure.set_layout_engine("none")  # it is laid out already, which took half the time
-            with_caption(figure, _caption(result, f" v{version}"))
-            figure.savefig(artifacts / f"{name}.png")
+            save_fixed(
+                with_caption(figure, _caption(result, f" v{version}")), artifacts / f"{name}.png"
+            )
 
 
 def _caption(result: Result, version: str = "") -> str:
@@ -169,8 +169,7 @@ def _write_figures(result: Result, folder: Path) -> dict[str, Figure]:
     folder.mkdir()
     compared = {}
     for name, figure in result.figures.items():
-        with_caption(figure, _caption(result))
-        figure.savefig(folder / f"{name}.png")
+        save_fixed(with_caption(figure, _caption(result)), folder / f"{name}.png")
         if name in COMPARED:
             compared[name] = figure
     return compared

@@ -26,7 +26,9 @@ def fit_baseline(fitter: Fitter) -> Chain:
     return replace(own.chain(fit), network=OnnxNetwork(fit.export()))
 
 
-def assess_baseline(fitter: Fitter, test: Episodes, findings: Findings) -> Predictor | None:
+def assess_baseline(
+    fitter: Fitter, test: Episodes, simulated: bool, findings: Findings
+) -> Predictor | None:
     """None for a detector on logs, since no fault trains it."""
     config = fitter.config
     if not fitter.train.disruptive.any():
@@ -43,6 +45,7 @@ def assess_baseline(fitter: Fitter, test: Episodes, findings: Findings) -> Predi
     )
     findings.add("baseline", scores_at(records, threshold, scoring))
     about = {"model": f"threshold on {chain.readout}", "rmst_limit": scoring.rmst_limit}
+    about |= {"dataset": config.dataset.name, "simulated": simulated}
     return Predictor(chain, replace(fitter.policy(chain), threshold=threshold), about)
 
 

@@ -82,7 +82,7 @@ def conclude(problem: Problem, study: Study) -> Result:
         findings.notes.append(
             f"Often constant or missing in training, so slow to show a fault: {listed(slow)}."
         )
-    baseline = assess_baseline(problem.fitter, problem.test, findings)
+    baseline = assess_baseline(problem.fitter, problem.test, report["simulated"], findings)
     policy, point = assess(chain, problem.fitter.policy(chain), problem.parts, config, findings)
     if config.splits_rows and chain.readout.scores_channels:
         values = kept.outcome.values if kept.outcome else {}

@@ -8,7 +8,7 @@ from scipy.special import logit
 from forewarn.arrays import Bools, Floats
 from forewarn.episodes import Episodes
 from forewarn.models.sampling import sample_rows, some_of_each_class
-from forewarn.predictor.chain import Chain
+from forewarn.predictor.chain import BATCH, Chain
 from forewarn.predictor.features import Multiscale
 from forewarn.predictor.stand_ins import StandIns
 
@@ -70,7 +70,10 @@ def _lifts(chain: Chain, stand_ins: StandIns, validation: Episodes) -> tuple[flo
         own = vectors[rows].copy()
         if signal is not None:
             stand_ins(own, absent[rows] | (np.arange(absent.shape[1]) == signal))
-        readout, raw = chain.readout, chain.network(own)
+        readout, raw = (
+            chain.readout,
+            np.concatenate(list(chain.outputs(np.array_split(own, len(own) // BATCH + 1)))),
+        )
         state = readout.step(readout.start(raw.shape[1], chain.clocking.tick), raw)
         return logit(readout.risk(state).clip(1e-12, 1 - 1e-12))
 

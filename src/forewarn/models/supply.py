@@ -38,6 +38,8 @@ SPREAD = 0.25  # of a weight, between magnets of one family
 ACROSS_RUNS = 0.2  # the weight of a run's mean in the fit: the flow of water differs between runs
 ALIKE = 4  # neighbouring means that share their errors, and so count as one
 RIPPLE = "ripple"
+RIPPLE_SPAN = 40.0  # s, in which even a slowly hunting current turns round
+RIPPLE_TICKS = (4, 8)
 SCALES = 3  # the longest one's baseline reaches back 3 hours at 5 s
 ONE_SIDED = 1.3  # ripple and jitter have longer upper tails than a residual
 FEW_TICKS = 1.5  # the first scale has the most levels, and the longest tails
@@ -56,7 +58,8 @@ class Supply(Model):
             len(magnets.of_quantity(clocking.signals, it))
             for it in (magnets.CURRENT, magnets.TEMPERATURE)
         )
-        return HeatBalance(currents, sensors, (_averaging(clocking.tick),))
+        span = int(np.clip(round(RIPPLE_SPAN / clocking.tick), *RIPPLE_TICKS))
+        return HeatBalance(currents, sensors, (_averaging(clocking.tick),), span)
 
     def fit(self, task: Task) -> Fit:
         names, responses = _layout(task.signals)

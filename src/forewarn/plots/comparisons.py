@@ -17,10 +17,8 @@ from forewarn.plots.curves import draw_roc, wtc_curves
 from forewarn.plots.shots import EPOCH_SECONDS
 from forewarn.plots.style import COLOURS, NARROW, panels, time_unit
 from forewarn.protocol import Protocol
-from forewarn.scoring.curves import wtc
 from forewarn.scoring.records import Records
-from forewarn.scoring.scores import Scoring, once_each
-from forewarn.tables import number
+from forewarn.scoring.scores import Scoring
 
 KEY = ("Colour: the job's objective.", "Points and bars: bootstrap median and quartiles")
 
@@ -99,12 +97,7 @@ def roc_overlays(
 
 
 def wtc_overlays(named: Mapping[str, Records], scoring: Scoring, narrow: bool = False) -> Figure:
-    """With each area in minutes where the warning times are."""
-    figure, unit = wtc_curves(named, scoring), time_unit(max(scoring.warning_times))
-    if (legend := figure.axes[0].get_legend()) and unit.name == "min":
-        for text, (name, records) in zip(legend.get_texts(), named.items(), strict=True):
-            area = wtc(records, scoring.cutoff, scoring.protocol, once_each(records)).area()
-            text.set_text(f"{name}: AUWTC {number(area / unit.seconds)} {unit.name}")
+    figure = wtc_curves(named, scoring)
     if narrow:
         figure.set_size_inches(NARROW, NARROW)
     return figure

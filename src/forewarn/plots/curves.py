@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from forewarn.arrays import Floats, Ints
 from forewarn.durations import duration_text, parse_duration
-from forewarn.plots.style import COLOURS, logarithmic, panels, time_unit
+from forewarn.plots.style import COLOURS, TimeUnit, logarithmic, panels, time_unit
 from forewarn.protocol import Protocol
 from forewarn.scoring.curves import Curve, roc, wtc
 from forewarn.scoring.records import Records
@@ -53,10 +53,11 @@ def draw_roc(axes: Axes, named: Mapping[str, tuple[Records, float]], protocol: P
 
 def wtc_curves(named: Mapping[str, Records], scoring: Scoring) -> Figure:
     figure, (axes,) = panels()
-    unit = time_unit(max(scoring.warning_times))
+    unit, of_area = time_unit(max(scoring.warning_times)), _unit_of_area(scoring)
     for name, records in named.items():
         curve = partial(wtc, records, scoring.cutoff, scoring.protocol)
-        label = f"{name}: AUWTC {number(1e3 * curve(once_each(records)).area())} ms"
+        area = curve(once_each(records)).area() / of_area.seconds
+        label = f"{name}: AUWTC {number(area)} {of_area.name}"
         _with_band(axes, records, curve, label, 1 / unit.seconds)
     axes.set(xlabel="False-positive rate", ylabel=f"Interquartile mean warning time ({unit.name})")
     axes.set(xlim=(0, scoring.cutoff), ylim=(0, None))
@@ -90,8 +91,10 @@ def warning_histogram(warnings: Floats, required: float) -> Figure:
     return figure
 
 
-def bootstrap_spread(resampled: Mapping[str, Floats]) -> Figure:
-    labels = {"auroc": "AUROC", "auwtc": "AUWTC (ms)", "rmst_error": "RMST error (s³)"}
+def bootstrap_spread(resampled: Mapping[str, Floats], scoring: Scoring) -> Figure:
+    unit = _unit_of_area(scoring)
+    resampled = {**resampled, "auwtc_ms": resampled["auwtc_ms"] / (1e3 * unit.seconds)}
+    labels = {"auroc": "AUROC", "auwtc": f"AUWTC ({unit.name})", "rmst_error": "RMST error (s³)"}
     groups = {
         label: members
         for prefix, label in labels.items()
@@ -131,6 +134,12 @@ def bootstrap_spread(resampled: Mapping[str, Floats]) -> Figure:
         ncols=2,
     )
     return figure
+
+
+def _unit_of_area(scoring: Scoring) -> TimeUnit:
+    """Milliseconds, as in the scores' names, unless warning times are in minutes."""
+    unit = time_unit(max(scoring.warning_times))
+    return unit if unit.name == "min" else time_unit(0)
 
 
 def _with_band(

@@ -106,5 +106,8 @@ def _what_happened(mistake: Mistake, required: float) -> str:
         return "no alarm"
     if np.isnan(mistake.event_time):
         return "false alarm"
-    early = mistake.time[mistake.alarm] < mistake.onset
-    return "alarm before the onset" if early else f"under {duration_text(required)} of warning"
+    if (alarm := mistake.time[mistake.alarm]) < mistake.onset:
+        return "alarm before the onset"
+    if mistake.event_time - alarm > required:
+        return "alarm as the run began"
+    return f"under {duration_text(required)} of warning"

@@ -4,12 +4,14 @@ import io
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
@@ -104,6 +106,16 @@ def captioned(caption: str, draw: Callable[..., Figure], *arguments: Any) -> Fig
     with matplotlib.rc_context(STYLE):
         figure = draw(*arguments)
     return with_caption(figure, caption)
+
+
+def save_fixed(figure: Figure, path: Path) -> None:
+    """As PNG, fixing its layout for good. A figure whose layout is free is drawn twice."""
+    if engine := figure.get_layout_engine():
+        with matplotlib.rc_context(STYLE):
+            FigureCanvasAgg(figure).figure.set_dpi(STYLE["savefig.dpi"])
+            engine.execute(figure)
+        figure.set_layout_engine(None)
+    figure.savefig(path, pil_kwargs={"compress_level": 3})
 
 
 def with_caption(figure: Figure, caption: str) -> Figure:

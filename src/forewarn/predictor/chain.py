@@ -1,6 +1,6 @@
 """From clocked slices to risk: scaling, features, network, read-out and hold time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,10 +11,12 @@ from forewarn.episodes import Episodes
 from forewarn.predictor.clocking import Clocking
 from forewarn.predictor.features import Features
 from forewarn.predictor.readout import Readout
+from forewarn.predictor.runtime import OnnxNetwork
 from forewarn.predictor.scaling import Scaling
 from forewarn.predictor.side_by_side import BySignal, side_by_side
 from forewarn.predictor.slices import armed_stretches
 from forewarn.predictor.stage import Memory, Stage
+from forewarn.threads import in_threads
 
 Network = Callable[[Floats], Floats]
 BATCH = 1024  # slices whose working arrays fit in the processor's cache
@@ -89,7 +91,12 @@ class Chain(Inputs):
 
     def raw(self, slices: Episodes, rows: Ints | None = None) -> Floats:
         """The network's outputs, which are the costly part and serve any read-out setting."""
-        return np.concatenate([self.network(batch) for batch in self.vectors(slices, rows)])
+        return np.concatenate(list(self.outputs(self.vectors(slices, rows))))
+
+    def outputs(self, batches: Iterable[Floats]) -> Iterator[Floats]:
+        """Until it is exported, a network has its own library's threads."""
+        run = in_threads if isinstance(self.network, OnnxNetwork) else map
+        return run(self.network, batches)
 
     def state(self, slices: Episodes, raw: Floats | None = None) -> Floats:
         if raw is None and self.readout.scores_channels:
@@ -103,7 +110,7 @@ class Chain(Inputs):
         """The state a batch at a time, since a detector's raw numbers outgrow its logs."""
         for stretch in self.series(slices):
             memory = None
-            for raw in map(self.network, stretch):
+            for raw in self.outputs(stretch):
                 memory = memory or self.readout.start(raw.shape[1], self.clocking.tick)
                 yield self.readout.step(memory, raw)
 

@@ -30,7 +30,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(("knee", "largest_leap", "lifts", "usual", "levels"), POSITIVE),
     **dict.fromkeys(("hold", "fit_window", "baseline", "readings", "least"), NOT_NEGATIVE),
     **dict.fromkeys(("longest_ages", "stale_after", "shortest", "leap_growth"), NOT_NEGATIVE),
-    **dict.fromkeys(("longest_jump", "largest_step", "strikes", "end"), POSITIVE),
+    **dict.fromkeys(("longest_jump", "largest_step", "strikes", "end", "ripple_span"), POSITIVE),
     **dict.fromkeys(("longest_gap", "longest_still", "least_size", "missing_after"), NOT_NEGATIVE),
     **dict.fromkeys(("spare", "start"), NOT_NEGATIVE),
     "Health.growth": ("1 or more", lambda it: it >= 1),

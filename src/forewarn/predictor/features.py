@@ -122,7 +122,8 @@ class Heating:
 
     def step(self, memory: Memory, scaled: Floats) -> Floats:
         currents = scaled[:, : self.magnets]
-        _, ripple = _despiked(memory.despike, currents)
+        previous = np.concatenate((memory.despike.history[1:], currents[:-1]))
+        ripple = np.abs(previous - memory.despike(currents))
         heat = memory.averages(currents.astype(np.float64) ** 2)
         return np.concatenate((scaled, ripple, *heat), axis=1, dtype=np.float32)
 
@@ -141,10 +142,12 @@ class HeatBalance:
     magnets: int
     sensors: int
     time_constants: tuple[float, ...]  # just one
+    ripple_span: int  # ticks
 
     def start(self, width: int, tick: float) -> Memory:
         return Memory(
             despike=Despike(self.magnets + self.sensors),
+            currents=np.full((2 * self.ripple_span, self.magnets), np.nan, np.float32),
             latest=np.full((1, self.magnets + self.sensors), np.nan),
             presence=RunningAverages(self.time_constants),
             averages=RunningAverages(self.time_constants),
@@ -152,9 +155,9 @@ class HeatBalance:
         )
 
     def step(self, memory: Memory, scaled: Floats) -> Floats:
+        ripple = _ripple(memory, scaled[:, : self.magnets], self.ripple_span)
         # An average would remember one glitch for many minutes.
-        readings, ripple = _despiked(memory.despike, scaled[:, : self.magnets + self.sensors])
-        ripple = ripple[:, : self.magnets]
+        readings = memory.despike(scaled[:, : self.magnets + self.sensors])
         # A gap is bridged by the last reading, so that the changes still add up to the whole.
         rows = np.concatenate((memory.latest, readings))
         last_seen = np.maximum.accumulate(~np.isnan(rows) * np.arange(len(rows))[:, None])
@@ -179,11 +182,16 @@ class HeatBalance:
 Features = Window | Present | Multiscale | Heating | HeatBalance
 
 
-def _despiked(despike: Despike, values: Floats) -> tuple[Floats, Floats]:
-    """And their ripple."""
-    previous = np.concatenate((despike.history[1:], values[:-1]))
-    steady = despike(values)
-    return steady, np.abs(previous - steady)
+def _ripple(memory: Memory, currents: Floats, span: int) -> Floats:
+    """How far each has gone back and forth within `span` ticks, which a step or a ramp has not.
+
+    It is the lesser of two spans in a row, since one glitch goes back and forth too.
+    """
+    rows = np.concatenate((memory.currents, currents))
+    memory.currents, moves = rows[len(currents) :].copy(), np.abs(np.diff(rows, axis=0))
+    travel = sum(moves[lag : len(rows) - span + lag] for lag in range(span))
+    turned = travel - np.abs(rows[span:] - rows[:-span])
+    return np.minimum(turned[span:], turned[:-span])
 
 
 def zero_where_unseen(values: Floats) -> Floats:

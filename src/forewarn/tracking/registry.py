@@ -103,7 +103,7 @@ def completed_job(
 
 
 def logged_scores(client: MlflowClient, run_id: str) -> dict[str, float]:
-    """None, if the run is gone: a version outlives it."""
+    """Empty, if the run is gone: a version outlives it."""
     try:
         metrics = client.get_run(run_id).data.metrics
     except MlflowException:
@@ -159,11 +159,6 @@ def jobs_of(client: MlflowClient, dataset: str) -> list[Job]:
 
 def aliases_of(client: MlflowClient, dataset: str) -> dict[str, int]:
     return read_aliases(client, dataset).holders
-
-
-def alias_history(client: MlflowClient, dataset: str, alias: str) -> list[int]:
-    """The versions that held the alias, oldest first, ending with today's holder, if any."""
-    return read_aliases(client, dataset).history(alias)
 
 
 def _source_of(client: MlflowClient, uri: str) -> str:

@@ -116,7 +116,7 @@ def _curves(
         findings.add("test", quartiles(resampled))
         rows = [list(row) for row in np.column_stack(list(resampled.values())).tolist()]
         findings.table("bootstrap.csv", [dict(zip(resampled, row, strict=True)) for row in rows])
-        findings.plot("bootstrap", curves.bootstrap_spread, resampled)
+        findings.plot("bootstrap", curves.bootstrap_spread, resampled, scoring)
     else:
         findings.notes.append("The test set has under two of a class: no bootstrap, no quartiles.")
 

@@ -127,7 +127,9 @@ def _rates(point: dict[str, Any]) -> Iterator[Block]:
         for name, rate in ({"False alarms": point["fpr"]} | caught).items()
     ]
     if "verdict" in point:
-        yield _shown(f"The requirement, {point['requirement']}: {point['verdict']}.")
+        yield _shown(
+            f"The requirement on catches alone, {point['requirement']}: {point['verdict']}."
+        )
     if "actions" in point:
         yield "With two actions, each policy's expected cost a shot, and its test shots' outcomes:"
         yield point["actions"]["test"]
