@@ -23,7 +23,7 @@ START = 1_700_000_000.0
 CHANNELS = ("a", "b", "c")
 
 
-def detector(tick=1.0, error="squared", hold=0.0, ages=(10, 10, 10), averages=()):
+def detector(tick=1.0, error="squared", hold=0.0, ages=(10, 10, 10), averages=None):
     """A channel's score is the mean square of its last two readings. It alarms above 10."""
     ends = [
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, 6])]
@@ -32,7 +32,7 @@ def detector(tick=1.0, error="squared", hold=0.0, ages=(10, 10, 10), averages=()
     graph = helper.make_graph([helper.make_node("Identity", ["features"], ["raw"])], "same", *ends)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     chain = Chain(
-        Clocking(tick, CHANNELS, longest_ages=ages, gathers=True, averages=averages),
+        Clocking(tick, CHANNELS, longest_ages=ages, gathers=True, averages=averages or {}),
         Scaling(np.zeros(3), np.ones(3)),
         Window(2),
         OnnxNetwork(model.SerializeToString()),

@@ -100,12 +100,12 @@ def test_a_logs_tick_takes_each_channels_latest_reading_from_whichever_row():
     np.testing.assert_array_equal(found.values.T, [[1, 2, 3, 4, 5], [NAN, 8, 8, 8, NAN]])
 
 
-def test_an_averaged_channel_has_the_mean_of_its_ticks_rows_and_is_never_held():
-    raw = shot(range(10), a=[1, 2, 3, 7, NAN, 5, *[NAN] * 4], b=[1, 2, 3, *[NAN] * 7])
-    clocking = Clocking(3.0, ("a", "b"), longest_ages=(2, 2), gathers=True, averages=("a",))
+def test_an_averaged_channel_has_the_mean_of_enough_readings_or_no_value():
+    raw = shot(range(10), a=[1, 2, 3, 7, NAN, 5, 6, 9, NAN, NAN], b=[1, 2, 3, *[NAN] * 7])
+    clocking = Clocking(3.0, ("a", "b"), longest_ages=(2, 2), gathers=True, averages={"a": 3})
     for tables in ([raw], [raw.keep_signals(["a"]), raw.keep_signals(["b"])]):
         found = clock_episodes(tables, clocking)
-        np.testing.assert_array_equal(found.values.T, [[1, 4, 5, NAN], [1, 3, 3, 3]])
+        np.testing.assert_array_equal(found.values.T, [[NAN, 4, 5.5, NAN], [1, 3, 3, 3]])
         assert not len(found.faults)
 
 
@@ -129,7 +129,7 @@ CLOCKINGS = [
     replace(SHOTS, gate=None, health=HEALTH, missing_values=(-9999.0,)),
     LOGS,
     replace(LOGS, gathers=False),
-    replace(LOGS, averages=("a",), on_change=("b",)),
+    replace(LOGS, averages={"a": 2, "gate": 3}, on_change=("b",)),
 ]
 
 

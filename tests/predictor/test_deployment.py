@@ -173,7 +173,8 @@ def assert_replays(folder):
     samples = zip(replay.time, replay[predictor.signals].to_numpy(), strict=True)
     steps = pd.DataFrame([stream.step(*sample) for sample in samples])
     assert steps.risk.nunique() > 3
-    assert steps.armed.all() == (predictor.chain.clocking.gate is None)
+    clocking = predictor.chain.clocking  # a first tick has one row, which is too few for a mean
+    assert steps.armed[clocking.fewest_readings.max() :].all() == (clocking.gate is None)
     for name in ("time", "armed", "risk", "rmst", "alarm"):
         np.testing.assert_allclose(steps[name].astype(float), replay[f"out_{name}"], atol=1e-5)
     if "out_faults" in replay:

@@ -71,7 +71,7 @@ def study(new_workspace):
     """The better job is the older, so that the UI's own order would put it last."""
     captions, save = {}, StyledFigure.savefig
 
-    def savefig(figure, path):
+    def savefig(figure, path, **_):
         captions[path.parent.name == "plots", path.stem] = figure.get_suptitle()
         # Only what the browser opens is worth rendering.
         save(figure, path, dpi=20) if path.stem == "roc" else path.touch()

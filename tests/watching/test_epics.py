@@ -62,7 +62,7 @@ def test_a_simulated_ring_gives_predicts_risks_and_its_alarm_is_read_back(
 
     model, (run, *_), (magnet, *_) = ring
     predictor = forewarn.load(model)
-    rows = run[:380][run.time[:380] % predictor.chain.clocking.tick == 0]
+    rows = run[:345]
 
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=time.sleep)  # minutes pass in a second
     monkeypatch.setattr(epics, "time", clock)
@@ -73,7 +73,7 @@ def test_a_simulated_ring_gives_predicts_risks_and_its_alarm_is_read_back(
         clock.time = Mock(return_value=row.pop("time") + 0.01)
         machine.set(row)
         watch.poll(0)
-        if number == 3:
+        if number == 15:
             assert shown(client, "ALARMS") == shown(client, f"{magnet}:ALARM") == (0, 0)
 
     watch.assert_as_predicted(rows)

@@ -109,7 +109,7 @@ def test_whole_files_that_appear_half_written_and_out_of_turn(watched, ending):
 
 @pytest.mark.parametrize(
     "options",
-    [(1, "squared", 0), (5, "rms", 10), (0.3, "rms", 1), (5, "rms", 0, (9,) * 3, ("a", "b"))],
+    [(1, "squared", 0), (5, "rms", 10), (0.3, "rms", 1), (5, "rms", 0, (9,) * 3, {"a": 2, "b": 5})],
 )
 def test_uneven_times_gaps_and_pauses_in_any_order(watched, monkeypatch, options):
     monkeypatch.setattr(parts, "PART_BYTES", 900)
@@ -129,7 +129,7 @@ def test_uneven_times_gaps_and_pauses_in_any_order(watched, monkeypatch, options
 
 
 def test_a_ticks_mean_is_of_all_its_rows_across_polls_and_restarts(watched):
-    rows, watch = log(100), watched(detector(5, averages=("a", "b")))
+    rows, watch = log(100), watched(detector(5, averages={"a": 5, "b": 5}))
     for start in range(0, 100, 3):
         append("logs/log.csv", rows[start : start + 3])
         watch.poll()

@@ -145,3 +145,14 @@ def test_refusals(empty_folder, words, message):
     append("mine.csv", "shot,time\n")
     with pytest.raises(SystemExit, match=message):
         command("watch", *words)
+
+
+def test_a_log_too_slow_for_the_models_means_is_a_fault_and_raises_no_alarm(ring, watched, caplog):
+    model, (run, *_), _ = ring
+    predictor, slow = forewarn.load(model), run[::5]
+    assert predictor.predict(slow).empty
+    assert "slower than the training logs, with a row each 1 s" in caplog.text
+    watch = watched(predictor, once=True)
+    append("logs/log.csv", slow)
+    watch.poll()
+    assert [it.get("reason") for it in watch.events] == ["silent"]

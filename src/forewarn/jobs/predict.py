@@ -34,9 +34,8 @@ def predict_file(
         refuse_inputs(plots, "--plots", data, runs)
     slices = unlabelled_slices(predictor.chain.clocking, data, layout, runs)
     if not len(slices.time):
-        gate = predictor.chain.clocking.gate
         raise ForewarnError(
-            f"Nothing to predict: {data} is {gate.never_armed if gate else 'empty'}."
+            f"Nothing to predict: {data} is {predictor.chain.clocking.never_armed}."
         )
     result = predictions(predictor.chain, predictor.policy, slices)
     if plots:

@@ -37,7 +37,8 @@ def unlabelled_slices(
     for note in source.notes:
         log.warning("%s", note)
     if len(unarmed := slices.ids[slices.lengths == 0]):
-        log.warning("Never armed, so not predicted: %s.", listed(unarmed))
+        why = f" Each is {clocking.never_armed}." * bool(clocking.averages)
+        log.warning("Never armed, so not predicted: %s.%s", listed(unarmed), why)
     return slices
 
 

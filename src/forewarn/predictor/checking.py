@@ -101,6 +101,8 @@ def _contradictions(predictor: Predictor) -> Iterator[str]:
         yield "on_change needs longest_ages"
     if clocking.averages and not (clocking.gathers and set(clocking.averages) <= set(inputs)):
         yield "averages needs gathers, and may name only inputs"
+    if min(clocking.averages.values(), default=1) < 1:
+        yield "averages needs at least one reading a tick"
     if gate and gate.most is not None and gate.most < gate.least:
         yield "the gate can never open"
     if chain.hold > MOST_TICKS * clocking.tick:

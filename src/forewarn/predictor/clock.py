@@ -45,10 +45,11 @@ class Clock:
 
         A tick is armed where the gate and `allowed` both say so.
         """
-        row, carried = self.clocking.readings(row), self.selector.waiting is not None
+        clocking, carried = self.clocking, self.selector.waiting is not None
+        row = clocking.readings(row)
         selection = Selection([], [], [], {}, [], [])
         self.selector.take(selection, -1, 0, time, row.item(self._gate_column), allowed)
-        if selection.rows == [0] and not (carried and self.clocking.gathers):
+        if selection.rows == [0] and not ((carried and clocking.gathers) or clocking.averages):
             return self._finished(row, selection)
         readings = self._taken(row, selection, carried)
         return self._finished(readings, selection) if selection.rows else None
@@ -93,12 +94,13 @@ class Clock:
             totals = totals_of(values, last_rows)
             totals[:, 0] += self._totals
             self._totals = totals[:, -1].copy()
-            put_means(readings, totals, clocking.averaged)
+            put_means(readings, totals, clocking.fewest_readings)
         self._unused = readings[-1:]
         return readings[:-1]
 
     def _finished(self, readings: Floats, selection: Selection) -> Ticks:
-        unread = self.clocking.averaged & ~np.isfinite(readings) if self.clocking.averages else None
+        fewest = self.clocking.fewest_readings
+        unread = (fewest > 0) & np.isnan(readings) if self.clocking.averages else None
         return self._ticks(readings, self._check_and_fill(readings, selection), selection, unread)
 
     def _check_and_fill(self, readings: Floats, selection: Selection) -> Ints | None:

@@ -1,12 +1,12 @@
 """What a predictor reads, and the constants by which its clock turns rows into slices."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from forewarn.arrays import Bools, Floats
+from forewarn.arrays import Floats, Ints
 from forewarn.predictor.gate import Gate
 from forewarn.predictor.health import Health
 
@@ -23,9 +23,9 @@ class Clocking:
     longest_ages: tuple[int, ...] | None = None
     # For logs: a tick takes each input's latest reading, whichever row since the last tick has it.
     gathers: bool = False
-    # Inputs for which it takes the mean of those readings instead. With none they have no value,
-    # since the noisy mean of a last few, if it were held, would look like a lasting change.
-    averages: tuple[str, ...] = ()
+    # Inputs for which it takes the mean of those readings instead, and how many there usually are.
+    # With under half of them there is no value: its noise, held, would look like a lasting change.
+    averages: dict[str, int] = field(default_factory=dict)
     sums: dict[str, int] = field(default_factory=dict)  # each adds up so many inputs in a row
     polarity: tuple[str, ...] = ()  # inputs that change sign where the first of them is negative
     missing_values: tuple[float, ...] = ()  # readings that stand for no reading
@@ -81,9 +81,26 @@ class Clocking:
         return [int(name in names) for name in self.columns]
 
     @cached_property
-    def averaged(self) -> Bools:
-        """For each column."""
-        return np.isin(self.columns, self.averages)
+    def fewest_readings(self) -> Ints:
+        """For each column, those that a mean needs; 0 where none is taken."""
+        return np.array([(self.averages.get(name, 0) + 1) // 2 for name in self.columns])
+
+    @property
+    def row_step(self) -> float:
+        """The time between the rows that it expects."""
+        return self.tick / max(self.averages.values(), default=1)
+
+    @property
+    def of_gathered_rows(self) -> "Clocking":
+        """For rows that each hold what a tick has gathered."""
+        return replace(self, averages=dict.fromkeys(self.averages, 1))
+
+    @property
+    def never_armed(self) -> str:
+        """For a message about data that gives no armed tick."""
+        if self.averages:
+            return f"empty, or slower than the training logs, with a row each {self.row_step:g} s"
+        return self.gate.never_armed if self.gate else "empty"
 
     @cached_property
     def longest_gaps(self) -> tuple[int, ...]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forewarn.arrays import Bools, Floats, Ints
+from forewarn.arrays import Floats, Ints
 
 
 def latest_readings(values: Floats, last_rows: Ints) -> Floats:
@@ -42,7 +42,8 @@ def totals_of(values: Floats, last_rows: Ints) -> Floats:
     return totals
 
 
-def put_means(readings: Floats, totals: Floats, averaged: Bools) -> None:
-    """In place, in the `averaged` columns."""
+def put_means(readings: Floats, totals: Floats, fewest: Ints) -> None:
+    """In place, in the columns that need a `fewest` above 0. With fewer readings, NaN."""
     sums, counts = totals
-    np.divide(sums, counts, out=readings, where=averaged & (counts > 0), casting="same_kind")
+    means = sums / np.where(counts < np.maximum(fewest, 1), np.nan, counts)
+    np.copyto(readings, means, "same_kind", where=fewest > 0)

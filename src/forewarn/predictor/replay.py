@@ -52,7 +52,12 @@ def _made_up_shot(chain: Chain) -> tuple[Floats, Floats]:
     # Two stray timestamps: one runs backwards, and one leaps ahead.
     phase[phase == 113] = 60.5
     phase[phase == 116] += 0.5 + (0 if clocking.reads_logs else clocking.longest_jump)
-    return (phase * clocking.tick).round(9), values
+    # A mean needs several rows, so copies come just before each one that is on a tick.
+    most = max(clocking.fewest_readings.max(), 1)
+    copies = np.where((phase > 0) & (phase % 1 == 0), most, 1)
+    early = np.repeat(copies.cumsum(), copies) - 1 - np.arange(copies.sum())
+    phase = np.repeat(phase, copies) - early / (5 * most)
+    return (phase * clocking.tick).round(9), np.repeat(values, copies, axis=0)
 
 
 def _gate_readings(gate: Gate) -> tuple[float, float]:

@@ -42,7 +42,7 @@ def clock_episodes(
     tables: Sequence[Episodes], clocking: Clocking, earlier: Earlier | None = None
 ) -> Episodes:
     """The armed ticks. An episode that is never armed is left with no rows."""
-    raw = _on_common_rows(tables, clocking)
+    raw, clocking = _on_common_rows(tables, clocking)
     _require_dense(raw, clocking)
     raw = raw.keep_rows(_accepted(raw, clocking.reach))
     times: list[Floats] = [np.empty(0)]
@@ -117,15 +117,16 @@ def _require_dense(raw: Episodes, clocking: Clocking) -> None:
         )
 
 
-def _on_common_rows(tables: Sequence[Episodes], clocking: Clocking) -> Episodes:
+def _on_common_rows(tables: Sequence[Episodes], clocking: Clocking) -> tuple[Episodes, Clocking]:
     """One table of the clock's columns, from a run's channels that were logged at different times.
 
     A row for every such time could outgrow memory, so only the rows that a tick selects are made.
+    The clocking that comes with them is for such rows.
     """
     place = {name: index for index, name in enumerate(clocking.columns)}
     used = [table for table in tables if not place.keys().isdisjoint(table.signals)]
     if len(used) == 1 and place.keys() <= set(used[0].signals):
-        return used[0].keep_signals(clocking.columns)
+        return used[0].keep_signals(clocking.columns), clocking
     time = np.unique(np.concatenate([[], *(table.time for table in used)]))
     if len(time):
         selected = select_shots(clocking, time, np.zeros(len(time)), offsets_of([len(time)])).rows
@@ -137,7 +138,8 @@ def _on_common_rows(tables: Sequence[Episodes], clocking: Clocking) -> Episodes:
         last_rows = own.time.searchsorted(time, "right") - 1
         gathered = latest_readings(readings, last_rows)
         if clocking.averages:
-            put_means(gathered, totals_of(readings, last_rows), clocking.averaged[places])
+            put_means(gathered, totals_of(readings, last_rows), clocking.fewest_readings[places])
         values[:, places] = gathered
     offsets = offsets_of([len(time)])
-    return replace(tables[0], offsets=offsets, time=time, values=values, signals=clocking.columns)
+    rows = replace(tables[0], offsets=offsets, time=time, values=values, signals=clocking.columns)
+    return rows, clocking.of_gathered_rows

@@ -92,7 +92,7 @@ def _log_clocking(survey: Survey, inputs: tuple[str, ...], step: float, config: 
     held = np.isin(inputs, survey.on_change)
     steps = survey.usual_steps[survey.places(inputs)]
     ages = np.where(held, 0, STALE_STEPS * steps)
-    quick = ~held & (steps > 0) & (1.5 * steps < tick) & (slowdown > 1)
+    each = np.rint(tick / np.where(held | (steps <= 0) | (slowdown == 1), tick, steps)).astype(int)
     if held.all():  # only a pause can tell that such a logger has stopped
         ages[:] = min(longest_pause_at(tick), MOST_SILENT_TICKS * tick)
     ticks = np.ceil(np.maximum(ages, longest_fill) / tick - 1e-6).astype(int)
@@ -101,7 +101,7 @@ def _log_clocking(survey: Survey, inputs: tuple[str, ...], step: float, config: 
         inputs,
         longest_ages=tuple(ticks.tolist()),
         gathers=True,
-        averages=tuple(compress(inputs, quick)),
+        averages={name: n for name, n in zip(inputs, each.tolist(), strict=True) if n > 1},
         on_change=tuple(compress(inputs, held)),
     )
     if dataset.half_sectors and not config.model.reads_magnets:

@@ -1,4 +1,4 @@
-"""Live EPICS channels, read once a tick as a logger would. Nothing here can write to one."""
+"""Live EPICS channels, read in rows as a logger would. Nothing here can write to one."""
 
 import math
 import os
@@ -24,7 +24,7 @@ except ImportError as error:
     raise ForewarnError("EPICS needs caproto. Install it: pip install 'forewarn[epics]'") from error
 
 CONNECTING = 5.0  # s for which the first row waits, after the last channel that connected
-ANSWERING = 0.8  # of a tick, for which a row waits. A later answer serves the next.
+ANSWERING = 0.8  # of the time between rows, for which a row waits. A later answer serves the next.
 MOST_UNANSWERED = 3  # requests to one channel
 
 
@@ -63,8 +63,8 @@ class EpicsFeed:
         self._callbacks = [partial(self._answer, place) for place in range(len(pvs))]
 
     def poll(self, now: float) -> Iterator[Delivery]:
-        tick, troubles = self._limits.tick, []
-        due = time.time() // tick * tick
+        step, troubles = self._limits.row_step, []
+        due = time.time() // step * step
         if set_back := due < self._last - self._limits.silence:
             detail = f"This computer's clock went from {as_text(self._last)} to {as_text(due)}."
             troubles.append(Trouble(due, "time", None, detail))
@@ -83,7 +83,7 @@ class EpicsFeed:
         return now - self._heard > self._limits.silence
 
     def rest(self, spent: float) -> float:
-        return min(max(self._last + self._limits.tick - time.time(), 0.001), 1.0)
+        return min(max(self._last + self._limits.row_step - time.time(), 0.001), 1.0)
 
     def saved(self) -> dict[str, Any]:
         return {"last": self._last}
@@ -107,7 +107,7 @@ class EpicsFeed:
                         self._pvs[at], self._callbacks[at], caproto.ChannelType.STS_DOUBLE, 1
                     )
         if asked:
-            self._complete.wait(min(ANSWERING * self._limits.tick, self._limits.wait))
+            self._complete.wait(min(ANSWERING * self._limits.row_step, self._limits.wait))
         answers = self._answers[:]
         del self._answers[: len(answers)]
         return answers

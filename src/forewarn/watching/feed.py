@@ -55,6 +55,7 @@ class Limits:
     """In seconds."""
 
     tick: float
+    row_step: float  # between the rows that the model expects
     steps: Floats  # for each signal, the longest time between two readings that is usual
     held: Bools  # the signals that are logged only when they change
     wait: float  # for rows that are late
@@ -73,4 +74,4 @@ class Limits:
 def limits_of(clocking: Clocking, wait: float) -> Limits:
     ticks = np.maximum(np.array(clocking.longest_ages, float), 3)
     held = np.isin(clocking.columns, clocking.on_change)
-    return Limits(clocking.tick, ticks * clocking.tick, held, wait)
+    return Limits(clocking.tick, clocking.row_step, ticks * clocking.tick, held, wait)

@@ -1,6 +1,7 @@
 """From readings to risks and events, a tick at a time."""
 
 import math
+from dataclasses import replace
 from time import time as wall_time
 from typing import Any
 
@@ -22,8 +23,10 @@ _ALL_FROZEN = "Rows keep coming, but no reading changes."
 
 class Judge:
     def __init__(self, predictor: Predictor, limits: Limits, board: Board) -> None:
-        self._predictor, self._limits, self._board = predictor, limits, board
         chain, self._signals = predictor.chain, predictor.signals
+        self._clocking, self._limits, self._board = chain.clocking, limits, board
+        of_ticks = replace(chain, clocking=chain.clocking.of_gathered_rows)
+        self._predictor = replace(predictor, chain=of_ticks)
         self._place = {name: at for at, name in enumerate(self._signals)}
         hold = chain.hold if chain.readout.scores_channels else 0.0
         self._alarms = ChannelAlarms(chain.readout, predictor.threshold, hold)
@@ -72,6 +75,8 @@ class Judge:
         """Nothing has come for too long."""
         time = self.memory.last_reading
         detail = "No reading at all." if math.isnan(time) else "No reading since this time."
+        if self._clocking.averages:
+            detail += f" Rows much slower than one each {self._limits.row_step:g} s do not count."
         self._board.rise("silent", wall_time() if math.isnan(time) else time, None, detail=detail)
         self.risk = math.nan
 
@@ -102,8 +107,7 @@ class Judge:
         The row holds what the clock would have gathered: each signal's latest or mean reading, up
         to the first row on the tick or else the last before it.
         """
-        memory, tick = self.memory, self._limits.tick
-        clocking = self._predictor.chain.clocking
+        memory, tick, clocking = self.memory, self._limits.tick, self._clocking
         jitter = clocking.jitter
         phases = (times - memory.start) / tick
         numbers = np.arange(memory.ticks, int(phases[-1] + jitter) + 1)
@@ -124,7 +128,7 @@ class Judge:
                     readings, taken = values[last_rows], np.diff(last_rows, prepend=-1)[:, None] > 0
                 rows[:, places] = np.where(taken, readings, rows[:, places])
         if clocking.averages:
-            put_means(rows[:-1], self._totals(tables, cuts), clocking.averaged)
+            put_means(rows[:-1], self._totals(tables, cuts), clocking.fewest_readings)
         memory.unused, memory.last_row = rows[-1].copy(), float(cuts[-1])
         memory.ticks += len(numbers)
         for time, row in zip((memory.start + numbers * tick).tolist(), rows, strict=False):
@@ -132,7 +136,7 @@ class Judge:
 
     def _totals(self, tables: list[Rows], cuts: Floats) -> Floats:
         """Of the readings up to each cut but the last, whose totals wait for the next tick."""
-        memory, clocking = self.memory, self._predictor.chain.clocking
+        memory, clocking = self.memory, self._clocking
         totals = np.zeros((2, len(cuts), len(self._signals)))
         totals[:, 0] = memory.totals
         counted = np.full(len(self._signals), memory.last_row)  # where files overlap, a row is one
@@ -149,7 +153,8 @@ class Judge:
     def _tick(self, time: float, row: Floats) -> None:
         memory, board = self.memory, self._board
         step = memory.stream.step(time, row)
-        if time - memory.last_reading > self._limits.silence:
+        since = memory.start if math.isnan(memory.last_reading) else memory.last_reading
+        if time - since > self._limits.silence:
             self.silent()
         if (seen := np.isfinite(row)).any():
             board.clear("silent", time, None)
