@@ -1,6 +1,6 @@
 """Whether a job is done: it has a registered version, and what it logged is still there."""
 
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from forewarn.errors import ForewarnError
 from forewarn.predictor.storage import load_predictor
@@ -22,12 +22,7 @@ def finished_job(dataset: str, key: str) -> Job | None:
 
 
 def _is_whole(job: Job) -> bool:
-    # Listing tells a missing file from a failing server, where a download does not.
-    folders = {"/".join(PurePosixPath(name).parts[:-1]) or None for name in NEEDED}
-    present = {
-        it.path for folder in folders for it in job.client.list_artifacts(job.run_id, folder)
-    }
-    if not present.issuperset(NEEDED):
+    if not _has_files(job):
         return False
     try:
         with job.artifact(PREDICTOR) as folder:
@@ -38,3 +33,12 @@ def _is_whole(job: Job) -> bool:
     except ForewarnError:
         return False
     return True
+
+
+def _has_files(job: Job) -> bool:
+    if all(Path(job.artifacts, name).exists() for name in NEEDED):
+        return True
+    # Listing tells a missing file from a failing server, where a download does not.
+    folders = {"/".join(PurePosixPath(name).parts[:-1]) or None for name in NEEDED}
+    listed = (job.client.list_artifacts(job.run_id, folder) for folder in folders)
+    return {it.path for files in listed for it in files}.issuperset(NEEDED)

@@ -1,8 +1,12 @@
 """The linear Cox model with a ridge penalty."""
 
+from itertools import count
+from typing import Any
+
 import numpy as np
 import torch
 from pydantic import NonNegativeFloat
+from scipy.optimize import minimize
 from torch import Tensor
 
 from forewarn.arrays import Floats
@@ -12,6 +16,8 @@ from forewarn.models.export import dense_graph
 from forewarn.models.model import Model, Span
 from forewarn.models.task import Fit, Task
 from forewarn.models.training import batches_of
+
+STEPS_A_REPORT = 10
 
 
 class Cph(Model):
@@ -40,24 +46,31 @@ def fit_coefficients(task: Task, penalty: float) -> Floats:
     whiten = directions / (variances.clamp(min=0) + penalty + 1e-6 * variances.max()).sqrt()
 
     x = examples.x.double()  # the line search stalls on float32's rounding
-    point = whiten.new_zeros(len(whiten), 1, requires_grad=True)
-    optimizer = torch.optim.LBFGS(
-        [point], max_iter=10, tolerance_change=1e-10, line_search_fn="strong_wolfe"
-    )
+    steps = count(1)
 
-    def objective() -> Tensor:
-        optimizer.zero_grad()
-        beta = whiten @ point
+    def coefficients(point: Floats | Tensor) -> Tensor:
+        return whiten @ torch.as_tensor(point, device=whiten.device)[:, None]
+
+    def objective(values: Floats) -> tuple[float, Floats]:
+        beta = coefficients(point := torch.tensor(values, requires_grad=True))
         value = efron_loss(x @ beta, examples) + penalty * beta.square().sum() / 2
-        value.backward()
-        return value.detach()
-
-    for _ in range(20):
-        before, after = float(optimizer.step(objective)), float(objective())
-        beta = (whiten @ point).detach()
-        if not beta.isfinite().all():
+        if not value.isfinite():
             raise FitError("The fit diverged. Raise model.penalty.")
-        task.report(after, float(efron_loss(validation.x @ beta.float(), validation)))
-        if before - after < 1e-6 * float(share.sum()):
-            break
-    return beta[:, 0].cpu().numpy()
+        return value.item(), torch.autograd.grad(value, point)[0].numpy()
+
+    def report(reached: Any) -> None:
+        logits = validation.x @ coefficients(reached.x).float()
+        task.report(reached.fun, float(efron_loss(logits, validation)))
+
+    def after_step(intermediate_result: Any) -> None:  # SciPy goes by the argument's name
+        if next(steps) % STEPS_A_REPORT == 0:
+            report(intermediate_result)
+
+    # SciPy's, since importing torch.optim takes longer than this fit.
+    options = {"maxiter": 200, "maxcor": 50, "ftol": 1e-7 * float(share.sum()), "gtol": 1e-9}
+    start = np.zeros(len(whiten))
+    best = minimize(
+        objective, start, method="L-BFGS-B", jac=True, callback=after_step, options=options
+    )
+    report(best)
+    return coefficients(best.x)[:, 0].cpu().numpy()

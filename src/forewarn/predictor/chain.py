@@ -108,7 +108,7 @@ class Chain(Inputs):
 
     def states(self, slices: Episodes) -> Iterator[Floats]:
         """The state a batch at a time, since a detector's raw numbers outgrow its logs."""
-        for stretch in self.series(slices):
+        for stretch in self.series(slices) if self.readout.remembers else [self.vectors(slices)]:
             memory = None
             for raw in self.outputs(stretch):
                 memory = memory or self.readout.start(raw.shape[1], self.clocking.tick)

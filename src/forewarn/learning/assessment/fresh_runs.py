@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from forewarn.episodes import Episodes
 from forewarn.learning.assessment.detector import thresholds_of
 from forewarn.learning.assessment.findings import Findings
 from forewarn.learning.evaluate import required_warning
@@ -39,15 +38,13 @@ def assess_fresh_runs(fitter: Fitter, kept: Chain, values: Values, findings: Fin
         )
         again = replace(fitter, train=seen[0], validation=seen[1])
         fitted = replace(again.chain(again.fit(values)), hold=kept.hold)
+        states = [(it, fitted.state(it)) for it in (*seen, *fresh) if len(it)]
         for error, variant in fitted.readout.variants.items():
             chain = replace(fitted, readout=variant)
-            risks = {
-                name: _with_risk(chain, it) for name, it in zip(("train", "val"), seen, strict=True)
-            }
-            rules = thresholds_of(
-                risks, record_highs(*risks["val"]), required_warning(config), config
-            )
-            held_out = [record_highs(*_with_risk(chain, it)) for it in fresh if len(it)]
+            train, val, *others = ((it, chain.risk(it, state)) for it, state in states)
+            risks = {"train": train, "val": val}
+            rules = thresholds_of(risks, record_highs(*val), required_warning(config), config)
+            held_out = [record_highs(*it) for it in others]
             for rule, (threshold, _) in rules.items():
                 runs = {name for it in held_out for name in it.ids[it.alarmed(threshold)]}
                 flagged[error, rule] = flagged.get((error, rule), 0) + len(runs)
@@ -61,7 +58,3 @@ def assess_fresh_runs(fitter: Fitter, kept: Chain, values: Values, findings: Fin
         f"{findings.metrics.get('test/runs_detected', 0):.0f} of {faults:.0f} test fault runs. The "
         f"same rule flags {own} of {len(names)} normal runs that were left out of a new fit."
     )
-
-
-def _with_risk(chain: Chain, slices: Episodes) -> tuple[Episodes, np.ndarray]:
-    return slices, chain.risk(slices, chain.state(slices))
