@@ -23,6 +23,7 @@ def result(table):
 def test_fit_on_a_frame_gives_the_commands_scores(model, trials, table, workspace):
     table.to_csv("shots.csv", index=False)
     settings = {"alarm.false_positive_rate": 0.2, "split": "chronological", "model.slices": 900}
+    settings |= {"model.epochs": 8} if model == "dsm" else {}
     data = ("dataset=custom", "dataset.path=shots.csv", f"model={model}", "metric=auwtc")
     job = train(*data, f"tune.trials={trials}", *(f"{k}={v}" for k, v in settings.items()))
     result = forewarn.fit(table, model, metric="auwtc", trials=trials, settings=settings)

@@ -111,6 +111,7 @@ def test_a_failed_fit_is_missing_in_prediction_as_in_training(settings, archive)
 @pytest.mark.parametrize("archive", [600], indirect=True)
 @pytest.mark.parametrize("machine", FILES)
 def test_white_noise_scores_at_chance_and_python_writes_only_the_download(machine, settings):
+    settings["model.slices"] = 10_000
     result = forewarn.fit(dataset=f"{machine}_open", model="hazard", trials=0, settings=settings)
     aurocs = [result.scores[f"test/auroc_{it}ms"] for it in (10, 50, 100)]
     assert 0.35 < min(aurocs) <= max(aurocs) < 0.65

@@ -71,7 +71,9 @@ def test_a_few_placeholders_or_spikes_cost_a_model_little(model):
 
     def auroc(wild):
         spoilt = table.assign(**table[signals].mask(hit, wild))
-        return forewarn.fit(spoilt, model, trials=0).scores["test/auroc_50ms"]
+        return forewarn.fit(spoilt, model, trials=0, settings={"model.slices": 4000}).scores[
+            "test/auroc_50ms"
+        ]
 
     clean = auroc(table[signals])
     assert clean > 0.8

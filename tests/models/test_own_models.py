@@ -54,6 +54,7 @@ def test_an_installed_packages_model_goes_from_train_to_predict(table, workspace
 @pytest.mark.parametrize("name", ["dropout_net", "extra_trees"])
 def test_keys_of_any_type_are_tuned_and_tracked(name, table, workspace, monkeypatch):
     monkeypatch.syspath_prepend(OUTSIDE)
+    monkeypatch.setattr("forewarn.learning.assessment.findings.Findings.plot", lambda *_: None)
     result = forewarn.fit(table, name, trials=2, config_dir=OUTSIDE / "conf", track=True)
     assert result.scores["test/auroc_50ms"] > 0.9
     (job,) = jobs_of(open_store(), "custom")

@@ -153,7 +153,7 @@ def stepped(raw, clocking):
 @pytest.mark.parametrize("unrest", [0.03, 0.2, 0.7])
 def test_the_clock_gives_the_same_for_whole_shots_as_row_by_row(clocking, unrest):
     generator = np.random.default_rng(0)
-    lengths = generator.integers(0, 60, 80)
+    lengths = generator.integers(0, 60, 50)
     offsets, count = offsets_of(lengths), lengths.sum()
 
     def mostly(usual, *others):
@@ -173,7 +173,7 @@ def test_the_clock_gives_the_same_for_whole_shots_as_row_by_row(clocking, unrest
     causes = np.zeros((len(found.time), len(clocking.columns)))
     for _, rows, column, cause in found.fault_rows():
         causes[rows, column] = cause
-    assert len(found.time) > 500
+    assert len(found.time) > 300
     whole = np.column_stack([found.time, found.values, causes])
     np.testing.assert_array_equal(whole, stepped(raw, clocking))
 

@@ -229,7 +229,7 @@ def test_contributions_name_the_signal_that_drives_a_disruption(model):
     table = precursor_shots()
     # With only four signals, an autoencoder's two latent units smear one's error over the others.
     table[list("efghijkl")] = np.random.default_rng(1).normal(size=(len(table), 8))
-    result = forewarn.fit(table, model, trials=0)
+    result = forewarn.fit(table, model, trials=0, settings={"model.slices": 3000})
     importance = pd.read_csv(io.StringIO(result.documents["importance.csv"]), index_col="signal")
     assert importance.importance.idxmax() == "c"
     disruptive = table[table.shot.astype(str).isin(result.split["test"]) & (table.shot % 2 == 1)]

@@ -17,7 +17,7 @@ from forewarn.tracking.registry import jobs_of
 from forewarn.tracking.runs import PARENT, TRIAL
 from forewarn.tracking.store import open_store
 
-JOB = ("dataset.shots=100", "model=rf", "model.trees=25", "model.slices=4000")
+JOB = ("dataset.shots=100", "model=rf", "model.trees=25", "model.slices=2000")
 TUNED = (*JOB, "tune.trials=3")
 
 # Imports take longer than these jobs, so processes are forked from one that has done them.
@@ -28,6 +28,7 @@ _FORKS.set_forkserver_preload(
         *(f"forewarn.{name}" for name in ("cli.train", "models.rf", "simulate.tokamak")),
         *("forewarn.jobs.train", "forewarn.cli.main", "sqlalchemy.dialects.sqlite"),
         *("mlflow.pyfunc", "mlflow.store.model_registry.sqlalchemy_store"),
+        *("forewarn.models.threshold", "hydra_plugins.hydra_submitit_launcher.submitit_launcher"),
     ]
 )
 

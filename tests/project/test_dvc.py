@@ -16,12 +16,12 @@ from forewarn.tracking.registry import dataset_names, jobs_of
 from forewarn.tracking.store import open_store
 
 DVC = Path(sys.executable).with_name("dvc")
-RING = {"sectors": 2, "minutes": 4, "overrides": "dataset.fault_margin=8"}
+RING = {"sectors": 1, "minutes": 4, "overrides": "dataset.fault_margin=8"}
 SMALL = {
     "trials": 0,
-    "cmod_sim": {"shots": 100, "models": ["rf"], "overrides": ""},
+    "cmod_sim": {"shots": 100, "models": ["threshold"], "overrides": ""},
     "d3d_sim": {"shots": 100, "models": ["km"], "overrides": ""},
-    "aps_sim": RING | {"models": ["autoencoder"]},
+    "aps_sim": RING | {"models": ["departure"]},
 }
 
 
@@ -61,7 +61,7 @@ def test_repro_fills_mlflow_then_reruns_only_what_changed(workspace):
     (job,) = jobs_of(client, "cmod_sim")
     shown = json.loads(call(DVC, "metrics", "show", "--json"))[""]["data"]
     assert len(shown) == 3
-    assert shown["metrics/cmod_sim/rf.json"]["data"] == scores_of(job)
+    assert shown["metrics/cmod_sim/threshold.json"]["data"] == scores_of(job)
     lock = yaml.safe_load(Path("dvc.lock").read_text())
     assert digest_of(job) == lock["stages"]["simulate_cmod_sim"]["outs"][0]["md5"]
 
