@@ -91,13 +91,13 @@ def full_size_forest():
 
 if __name__ == "__main__":
     parser = options(__doc__)
-    parser.add_argument("models", nargs="*", default=[*PEERS, "rf"])
-    parser.add_argument("--fair", action="store_true", help="only the fair peer, which is quicker")
+    parser.add_argument("models", nargs="*", default=PEERS, help="rf is slow, and left out")
+    parser.add_argument("--defaults", action="store_true", help="the peer at its defaults too")
     arguments = parser.parse_args()
     with workspace(arguments.workspace):
         measure("dcph", 0, "native", shots=100)  # imports are no part of a fit
         measure("dcph", 0, "fair peer", shots=20)
         for name in arguments.models:
-            compare(name, ["fair peer", "peer"][: 2 - arguments.fair])
-        if "rf" in arguments.models and not arguments.fair:
+            compare(name, ["fair peer", "peer"][: 1 + arguments.defaults])
+        if "rf" in arguments.models and arguments.defaults:
             full_size_forest()

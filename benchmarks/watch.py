@@ -160,7 +160,7 @@ def replayed_week(model, rows):
 
 if __name__ == "__main__":
     parser = options(__doc__)
-    parser.add_argument("--seconds", type=int, default=60, help="of each live measurement")
+    parser.add_argument("--seconds", type=int, default=25, help="of each live measurement")
     parser.add_argument("--models", default="supply,departure,autoencoder")
     parser.add_argument("--sources", default=",".join([*LOGGERS, "week"]))
     arguments = parser.parse_args()

@@ -17,6 +17,7 @@ os.environ.pop("MLFLOW_TRACKING_URI", None)
 os.environ.pop("SLURM_JOB_ID", None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of a hundred processes compiles us anew
 
+import caches
 from generated import precursor_shots
 from hypothesis import settings
 
@@ -24,6 +25,10 @@ import forewarn.tracking  # noqa: F401  (turns MLflow's telemetry off before any
 
 # A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+gc.set_threshold(100_000)  # or collecting the tests, which imports the libraries, is slow
+caches.share_compiled_sql()
+caches.parse_each_yaml_once()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -63,7 +68,6 @@ def pytest_collection_modifyitems(items):
     places = {name: place for place, name in enumerate(SLOW_FILES)}
     items.sort(key=lambda item: places.get(item.path.name, len(places)))
     gc.freeze()  # the libraries' millions of objects need no searching for garbage
-    gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")

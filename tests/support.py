@@ -36,8 +36,8 @@ def train(*overrides, plots=False):
 
 def command(*arguments):
     """What a `forewarn` command prints, run in this process. A failure raises SystemExit."""
-
     with (
+        mock.patch.object(Findings, "plot") if "train" in arguments else contextlib.nullcontext(),
         mock.patch.object(sys, "argv", ["forewarn", *map(str, arguments)]),
         contextlib.redirect_stdout(io.StringIO()) as printed,
     ):

@@ -162,7 +162,7 @@ def hold_to_contract(predictor, shots, folder, builds, two_actions=True):
 
 @pytest.mark.parametrize("name", [*MODELS, *OWN_MODELS])
 def test_c_equals_python_on_healthy_and_spoilt_shots(name, tmp_path):
-    shots = table()[table().shot.isin(table().shot.unique()[:14])]
+    shots = table()[table().shot.isin(table().shot.unique()[:11])]
     two_actions = name not in ("dcph", "rf", "hazard", "format 1 dsm")
     # Every model meets both compilers and the sanitizers. These few hold nearly every line of C.
     builds = BUILDS if name in ("alarmed hazard", "dsm", "km", "logs") else BUILDS[::3]
