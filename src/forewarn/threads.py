@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -24,7 +26,8 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     if threads == 1 or len(first) < 2:
         yield from map(function, chain(first, items))
         return
-    with ThreadPoolExecutor(threads) as pool:
+    # BLAS's own threads would spin on the same cores.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         running = deque(pool.submit(function, it) for it in first)
         for item in items:
             running.append(pool.submit(function, item))

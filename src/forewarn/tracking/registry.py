@@ -24,7 +24,7 @@ GONE = "GONE"  # the status of a version's run that `mlflow gc` has removed
 MODEL = "model"  # the folder among a run's artifacts
 PREDICTOR = f"{MODEL}/data/predictor"
 # Forewarn itself is left out: no package index has it, and the name could be a stranger's there.
-REQUIREMENTS = ("numpy", "onnxruntime", "pandas", "pyarrow", "scipy", "tqdm")
+REQUIREMENTS = ("numpy", "onnxruntime", "pandas", "pyarrow", "scipy", "threadpoolctl", "tqdm")
 IS_JOB = f"tags.`{JOB}` != ''"
 
 
