@@ -105,7 +105,7 @@ MODELS = {
     "threshold": lambda: changed(fitted("threshold"), gate=Gate("ip", least=5e5, most=1e6)),
     "logs": lambda: on_logs(fitted("cph")),
     "logs on change": lambda: changed(
-        on_logs(fitted("cph")), on_change=("li", "q95", "ip_prog"), averages={"ip": 1, "kappa": 3}
+        on_logs(fitted("cph")), on_change=("li", "q95", "ip_prog"), averages={"ip": 1, "kappa": 4}
     ),
     "failed fits": lambda: changed(fitted("cph"), zero_is_missing=("li", "q95", "kappa")),
     **{

@@ -10,7 +10,7 @@ from forewarn.errors import ForewarnError
 from forewarn.predictor.chain import Inputs
 from forewarn.predictor.clock import Clock
 from forewarn.predictor.clocking import Clocking
-from forewarn.predictor.features import Heating, Multiscale, Present, Window
+from forewarn.predictor.features import HeatBalance, Heating, Multiscale, Present, Window
 from forewarn.predictor.filters import RunningAverages
 from forewarn.predictor.gate import Gate
 from forewarn.predictor.health import Health
@@ -181,7 +181,9 @@ def test_the_clock_gives_the_same_for_whole_shots_as_row_by_row(clocking, unrest
 @given(
     st.integers(0, 99),
     st.integers(1, 80),
-    st.sampled_from([Window(), Multiscale((1, 4, 30)), Heating(2, (3, 9))]),
+    st.sampled_from(
+        [Window(), Multiscale((1, 4, 30)), Heating(2, (3, 9)), HeatBalance(2, 1, (3,), 4)]
+    ),
 )
 def test_features_are_the_same_whole_or_tick_by_tick(seed, ticks, features):
     values = np.random.default_rng(seed).normal(size=(ticks, 3)).astype(np.float32)
@@ -208,6 +210,16 @@ def test_stretches_side_by_side_give_what_each_gives_alone(lengths, features, ev
     alone = np.concatenate([batch for stretch in inputs.series(slices) for batch in stretch])
     together = np.concatenate(list(inputs.vectors(slices, rows)))
     np.testing.assert_allclose(together, alone[rows], atol=1e-6)
+
+
+def test_ripple_is_of_hunting_and_not_of_a_step_a_ramp_a_glitch_or_a_gap():
+    ticks = np.arange(60)
+    ramp = np.where(ticks == 30, NAN, ticks)
+    currents = np.float32([np.sin(ticks / 2), ticks > 30, ramp, 50 * (ticks == 30)]).T
+    features = HeatBalance(4, 0, (3,), 8)
+    ripple = features.step(features.start(4, 1.0), currents)[16:, 4:8]
+    assert ripple[:, 0].min() > 0.3
+    assert not ripple[:, 1:].any()
 
 
 def test_history_starts_afresh_at_each_arming():

@@ -147,9 +147,10 @@ def test_refusals(empty_folder, words, message):
         command("watch", *words)
 
 
-def test_a_log_too_slow_for_the_models_means_is_a_fault_and_raises_no_alarm(ring, watched, caplog):
+@pytest.mark.parametrize("every", [2, 5, 30])
+def test_a_log_too_slow_for_the_models_means_is_a_fault(every, ring, watched, caplog):
     model, (run, *_), _ = ring
-    predictor, slow = forewarn.load(model), run[::5]
+    predictor, slow = forewarn.load(model), run[::every]
     assert predictor.predict(slow).empty
     assert "slower than the training logs, with a row each 1 s" in caplog.text
     watch = watched(predictor, once=True)

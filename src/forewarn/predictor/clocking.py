@@ -24,7 +24,7 @@ class Clocking:
     # For logs: a tick takes each input's latest reading, whichever row since the last tick has it.
     gathers: bool = False
     # Inputs for which it takes the mean of those readings instead, and how many there usually are.
-    # With under half of them there is no value: its noise, held, would look like a lasting change.
+    # With under four fifths there is no value: its noise, held, would look like a lasting change.
     averages: dict[str, int] = field(default_factory=dict)
     sums: dict[str, int] = field(default_factory=dict)  # each adds up so many inputs in a row
     polarity: tuple[str, ...] = ()  # inputs that change sign where the first of them is negative
@@ -83,7 +83,8 @@ class Clocking:
     @cached_property
     def fewest_readings(self) -> Ints:
         """For each column, those that a mean needs; 0 where none is taken."""
-        return np.array([(self.averages.get(name, 0) + 1) // 2 for name in self.columns])
+        usual = np.array([self.averages.get(name, 0) for name in self.columns])
+        return np.maximum(4 * usual // 5, usual > 0)
 
     @property
     def row_step(self) -> float:

@@ -1,7 +1,7 @@
 """Scaled slices to feature vectors. Each kind is a stage."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import ClassVar
 
@@ -188,9 +188,13 @@ def _ripple(memory: Memory, currents: Floats, span: int) -> Floats:
     It is the lesser of two spans in a row, since one glitch goes back and forth too.
     """
     rows = np.concatenate((memory.currents, currents))
-    memory.currents, moves = rows[len(currents) :].copy(), np.abs(np.diff(rows, axis=0))
-    travel = sum(moves[lag : len(rows) - span + lag] for lag in range(span))
-    turned = travel - np.abs(rows[span:] - rows[:-span])
+    memory.currents, moves = rows[len(currents) :].copy(), np.diff(rows, axis=0)
+    seen = ~np.isnan(moves)
+    terms = np.stack((zero_where_unseen(moves), np.abs(moves), seen))
+    net, travel, count = reduce(
+        np.add, (terms[:, lag:][:, : len(rows) - span] for lag in range(span))
+    )
+    turned = np.where(2 * count > span, travel - np.abs(net), np.float32("nan"))
     return np.minimum(turned[span:], turned[:-span])
 
 
