@@ -42,6 +42,7 @@ RIPPLE_SPAN = 40.0  # s, in which even a slowly hunting current turns round
 RIPPLE_TICKS = (4, 8)
 SCALES = 3  # the longest one's baseline reaches back 3 hours at 5 s
 ONE_SIDED = 1.3  # ripple and jitter have longer upper tails than a residual
+OFTEN_STILL = 1.5  # a despiked temperature often repeats, so its jitter has a longer tail yet
 FEW_TICKS = 1.5  # the first scale has the most levels, and the longest tails
 FEW_OFFSETS = 2.0  # a run shows only one offset, so their usual size is poorly known
 FEWEST_SHARING = 4  # magnets, for their median to stand for their water
@@ -76,6 +77,7 @@ class Supply(Model):
         allowed[0] *= FEW_TICKS
         allowed[:, JITTER] *= ONE_SIDED
         allowed[..., ripples] *= ONE_SIDED
+        allowed[:, JITTER, np.char.endswith(names, magnets.TEMPERATURE)] *= OFTEN_STILL
         allowed[:, OFFSET] *= FEW_OFFSETS
         owners = tuple(dict.fromkeys(map(magnets.magnet_of, names)))
         owner = np.array(list(map(magnets.magnet_of, names)))
