@@ -69,6 +69,19 @@ def test_masked_cells_of_every_type(tmp_path, frame, version, kind):
     check(tmp_path / "a.nc")
 
 
+@pytest.mark.parametrize("version", ["NETCDF4", "NETCDF3_CLASSIC"])
+@pytest.mark.parametrize("unit", ["ms", "µs", "milliseconds since 2020-01-01"])
+def test_netcdf_times_are_read_in_their_own_units(tmp_path, frame, version, unit):
+    frame["time"] *= 1e6 if unit == "µs" else 1e3
+    with netCDF4.Dataset(tmp_path / "a.nc", "w", format=version) as file:
+        file.createDimension("idx", None)
+        for name in frame:
+            file.createVariable(name, "f8", "idx")[:] = frame[name]
+        file["time"].units, file["time_until_disrupt"].units = unit, "s"
+        file["shot"].units, file["li"].units = "", 1
+    check(tmp_path / "a.nc")
+
+
 def test_netcdf_3_with_text_ids_and_a_valid_range(tmp_path, frame):
     with netCDF4.Dataset(tmp_path / "a.nc", "w", format="NETCDF3_CLASSIC") as file:
         file.createDimension("idx", 4), file.createDimension("letter", 5)

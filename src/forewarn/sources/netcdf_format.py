@@ -50,7 +50,8 @@ def _version_3(path: Path, keys: Collection[str]) -> Table:
                 words = np.ascontiguousarray(values).view(f"S{np.atleast_1d(values).shape[-1]}")
                 values = np.char.decode(words[..., 0])
             fill = _DEFAULT_FILLS.get(values.dtype.str[1:], 0)
-            variables[name] = Variable(values.shape, partial(_decoded, values, attributes, fill))
+            read = partial(_decoded, values, attributes, fill)
+            variables[name] = Variable(values.shape, read, _unit(attributes))
     return variables_table(str(path), variables, keys)
 
 
@@ -63,7 +64,8 @@ def _group_tables(group: Any, budget: Budget, keys: Collection[str]) -> Iterator
         if isinstance(member, h5py.Group):
             yield from _group_tables(member, budget, keys)
         elif isinstance(member, h5py.Dataset) and not _is_bare_dimension(member):
-            variables[name] = Variable(member.shape, partial(_read, member, budget))
+            read = partial(_read, member, budget)
+            variables[name] = Variable(member.shape, read, _unit(member.attrs))
     if variables:
         title = group.name.strip("/")
         name = f"{budget.path}, group {group.name}" if title else str(budget.path)
@@ -74,6 +76,13 @@ def _is_bare_dimension(variable: Any) -> bool:
     return "NAME" in variable.attrs and np.bytes_(variable.attrs["NAME"]).startswith(
         _BARE_DIMENSION
     )
+
+
+def _unit(attributes: Mapping[str, Any]) -> str:
+    """Without the origin that netCDF's conventions add, as in "milliseconds since 2020-01-01"."""
+    unit = np.ravel(attributes.get("units", "")).tolist()
+    text = "".join(it.decode(errors="replace") if isinstance(it, bytes) else str(it) for it in unit)
+    return text.partition(" since ")[0]
 
 
 def _read(variable: Any, budget: Budget) -> Any:

@@ -15,6 +15,7 @@ from forewarn.sources.table import Table
 class Variable(NamedTuple):
     shape: tuple[int, ...] | None  # None where it holds neither numbers nor text
     read: Callable[[], Any]
+    unit: str = ""
 
 
 def variables_table(name: str, variables: Mapping[str, Variable], keys: Collection[str]) -> Table:
@@ -34,4 +35,5 @@ def variables_table(name: str, variables: Mapping[str, Variable], keys: Collecti
         yield [pa.array(np.broadcast_to(column, shape).ravel()) for column in native]
 
     notes = [f"Variables that do not have one value a row were left out: {listed(others)}."]
-    return Table(name, header, batches, math.prod(shape), notes=notes if others else [])
+    units = [variables[key].unit for key in header]
+    return Table(name, header, batches, math.prod(shape), notes=notes * bool(others), units=units)
