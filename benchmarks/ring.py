@@ -18,6 +18,9 @@ from forewarn.scoring.false_alarms import false_alarms
 from forewarn.scoring.records import record_highs
 from forewarn.settings.compose import compose
 from forewarn.simulate import ring, supplies
+from forewarn.simulate.magnets import build_magnets
+from forewarn.simulate.operation import YEAR
+from forewarn.sources.source import open_runs
 from forewarn.tracking.registry import jobs_of
 from forewarn.tracking.store import open_store
 
@@ -51,6 +54,32 @@ def simulated(sectors, seed):
     if traces:
         pd.DataFrame(traces).to_csv(file, index=False)
     return dataset, pd.read_csv(file).to_dict("records") if seed else []
+
+
+def long_runs(dataset, sectors, seed):
+    """A day of normal running in four runs, which reach time scales that half an hour does not."""
+    folder = Path(f"data/long-{sectors}-{seed}")
+    long = replace(dataset, path=str(folder / "logs"), runs=None)
+    magnets, rng = build_magnets(sectors), np.random.default_rng([seed, 1])
+    if not folder.exists():
+        Path(long.path).mkdir(parents=True)
+        for run in range(4):
+            start, seconds = ring.FIRST_DAY + run * YEAR // 4, 6 * 3600
+            log = supplies.log_run(magnets, start, seconds, 1.0, None, rng)
+            frame = pd.DataFrame({"time": start + np.arange(seconds)} | log)
+            frame.to_parquet(Path(long.path, f"{run}.parquet"))
+    return long
+
+
+def in_long_runs(predictor, dataset):
+    chain = predictor.chain
+    slices = read_slices(open_runs(dataset.path, dataset, None), chain.clocking)
+    state = chain.state(slices)
+    alarms = false_alarms(chain, slices, state, predictor.threshold)["false_alarms"]
+    return {
+        "false alarms in 24 h": alarms,
+        "highest risk then, over the threshold": float(state.max()) / predictor.threshold,
+    }
 
 
 def thinned(dataset, cadence):
@@ -113,6 +142,8 @@ if __name__ == "__main__":
             predictor, cost = trained(model, logs[0], arguments.reference_runs)
             for seed in arguments.seeds:
                 counts, wrong = on_further_runs(predictor, logs[seed], sets[seed][1])
+                long = long_runs(sets[seed][0], arguments.sectors, seed)
+                counts |= in_long_runs(predictor, thinned(long, arguments.cadence))
                 results[f"{model} {seed}"] = counts | cost
                 if model == "supply" and wrong:
                     show(f"What supply got wrong on seed {seed} (simulated)", wrong)

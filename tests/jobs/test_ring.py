@@ -12,6 +12,7 @@ from support import SMALL_RING, command, streamed, train
 import forewarn
 from forewarn.api.fit import problem_in_memory
 from forewarn.episodes import Episodes
+from forewarn.predictor.departures import SHIFT
 from forewarn.scoring.detection import detection_counts, detections, naming
 from forewarn.scoring.records import record_highs
 from forewarn.settings.compose import compose
@@ -147,6 +148,12 @@ def test_supply_measures_its_allowances_on_unbroken_runs_however_few_slices_it_s
     found = fitter.family.build({}, 1.0).fit(thinned).readout.allowances
     assert len(thinned.validation) < len(fitter.task.validation) / 2
     np.testing.assert_allclose(found, whole, rtol=1e-3)
+
+
+def test_supply_expects_little_more_calm_at_a_scale_that_its_runs_were_too_short_to_show(jobs):
+    readout = forewarn.load("models:/aps_sim/2").chain.readout
+    _, seen, unseen = (readout.usual * readout.allowances)[:, SHIFT]
+    assert (unseen > 0.69 * seen).all()  # white noise would give a half
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from onnx import TensorProto
 
 from forewarn.arrays import Floats, Ints
 from forewarn.errors import FitError
@@ -55,8 +54,8 @@ class Responses:
             *rest,
             ("Concat", ["own", "doubt"], "raw"),
         ]
-        along = {"Gather": {"axis": 1}, "Concat": {"axis": 1}, "GatherElements": {"axis": 2}}
-        nodes = nodes_of(steps, **along, ReduceSum={"keepdims": 0}, Cast={"to": TensorProto.INT64})
+        along = {"Gather": {"axis": 1}, "Concat": {"axis": 1}}
+        nodes = nodes_of(steps, **along, ReduceSum={"keepdims": 0})
         constants = constants | {
             "weights": self.weights.T,
             "offset": self.offset,

@@ -31,6 +31,7 @@ from forewarn.predictor.departures import BLOCK, JITTER, OFFSET, Departures
 from forewarn.predictor.features import Features, HeatBalance
 from forewarn.predictor.runtime import OnnxNetwork
 from forewarn.predictor.scaling import MUTED
+from forewarn.predictor.slices import armed_stretches
 
 AVERAGING = 240.0  # s, of the balance's terms: about a magnet's own thermal time
 AVERAGING_TICKS = (4, 48)  # the least and the most
@@ -44,8 +45,9 @@ SCALES = 3  # the longest one's baseline reaches back 3 hours at 5 s
 ONE_SIDED = 1.3  # ripple and jitter have longer upper tails than a residual
 OFTEN_STILL = 1.5  # a despiked temperature often repeats, so its jitter has a longer tail yet
 FEW_TICKS = 1.5  # the first scale has the most levels, and the longest tails
+UNSEEN = 1.4  # for a scale that the runs are too short to show, over the scale before
 FEW_OFFSETS = 2.0  # a run shows only one offset, so their usual size is poorly known
-FEWEST_SHARING = 4  # magnets, for their median to stand for their water
+FEWEST_SHARING = 4  # magnets, for those in the middle to stand for their water
 
 
 class Supply(Model):
@@ -75,6 +77,8 @@ class Supply(Model):
         usual = np.maximum(_pooled(usual_sizes(network, task, len(names)), families), least)
         allowed = allowances(network, task, usual, adapts=False)
         allowed[0] *= FEW_TICKS
+        for scale in _unseen_scales(task):
+            allowed[scale] = np.maximum(allowed[scale], UNSEEN * allowed[scale - 1])
         allowed[:, JITTER] *= ONE_SIDED
         allowed[..., ripples] *= ONE_SIDED
         allowed[:, JITTER, np.char.endswith(names, magnets.TEMPERATURE)] *= OFTEN_STILL
@@ -189,6 +193,12 @@ def _least_squares(
     return np.linalg.solve(normal + np.diag(pull), right).reshape(count, 2)
 
 
+def _unseen_scales(task: Task) -> list[int]:
+    """Those at which no run lasts for half a baseline, so that none shows how far levels drift."""
+    longest = np.diff(armed_stretches(task.train.slices, task.tick)).max()
+    return [it for it in range(1, SCALES) if longest < BLOCK ** (it + 1) * LEVELS / 2]
+
+
 def _pooled(usual: Floats, families: Ints) -> Floats:
     """At least the family's median: of thousands of readings, some were quiet by chance."""
     for family in np.unique(families):
@@ -205,7 +215,10 @@ def _pooled(usual: Floats, families: Ints) -> Floats:
 
 
 def _graph(responses: Responses, waters: list[Ints], model_error: float, x: Floats) -> bytes:
-    """Each water is the median of the residuals that are there, which one fault cannot move."""
+    """Each water is the mean of the middle half of its residuals, which one fault cannot pull far.
+
+    A median would pass on the noise of whichever sensor lies in the middle.
+    """
     count, widest = len(responses.readings), max(map(len, waters), default=1)
     members, water = np.full((len(waters) + 1, widest), -1), np.full(count, len(waters))
     for index, group in enumerate(waters):
@@ -218,12 +231,18 @@ def _graph(responses: Responses, waters: list[Ints], model_error: float, x: Floa
         ("TopK", ["filled", "widest"], "falling order"),
         ("Where", ["missing", "zero", "half"], "halves"),
         ("ReduceSum", ["halves", "last_axis"], "middle"),
-        ("Cast", ["middle"], "place"),
-        ("Unsqueeze", ["place", "last_axis"], "places"),
-        ("GatherElements", ["falling", "places"], "medians"),
-        ("Squeeze", ["medians", "last_axis"], "median"),
+        ("Unsqueeze", ["middle", "last_axis"], "middles"),
+        ("Sub", ["ranks", "middles"], "from_middle"),
+        ("Abs", ["from_middle"], "distance"),
+        ("Mul", ["middles", "half"], "quarter"),
+        ("Greater", ["distance", "quarter"], "outer"),
+        ("Where", ["outer", "zero", "falling"], "inner"),
+        ("Where", ["outer", "zero", "one"], "counted"),
+        ("ReduceSum", ["inner", "last_axis"], "total"),
+        ("ReduceSum", ["counted", "last_axis"], "count"),
+        ("Div", ["total", "count"], "mean"),
         ("Less", ["middle", "fewest"], "too_few"),
-        ("Where", ["too_few", "otherwise", "median"], "waters"),
+        ("Where", ["too_few", "otherwise", "mean"], "waters"),
         ("Gather", ["waters", "water"], "common"),
         ("Sub", ["difference", "common"], "own"),
         ("Add", ["driven", "common"], "explained"),
@@ -239,6 +258,8 @@ def _graph(responses: Responses, waters: list[Ints], model_error: float, x: Floa
         "lowest": -np.inf,
         "zero": 0.0,
         "half": 0.5,
+        "one": 1.0,
+        "ranks": np.arange(widest) + 0.5,
         "fewest": (FEWEST_SHARING - 1) / 2,
         "otherwise": [*[np.nan] * len(waters), 0.0],
         "typical": mean_of(x[:, responses.readings]) - responses.offset,
