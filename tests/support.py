@@ -26,7 +26,6 @@ SMALL_RING = ("dataset=aps_sim", "dataset.sectors=2", "dataset.minutes=4", "data
 
 def train(*overrides, plots=False):
     """One job in this process, untuned unless the overrides say otherwise."""
-
     config = compose(["tune.trials=0", *overrides])
     # Drawing is most of a small job's time, and the tests that are about it ask for it.
     coarse = mock.patch.dict(STYLE, {"savefig.dpi": 30})
@@ -64,7 +63,6 @@ def sql(statement, database="mlflow.db"):
 
 def streamed(predictor, shot):
     """One shot's rows through `step`: the last result for each armed tick that it reported."""
-
     stream, shot = predictor.stream(), shot.sort_values("time")
     rows = zip(shot["time"], shot[predictor.signals].to_numpy(), strict=True)
     steps = pd.DataFrame([stream.step(time, values) for time, values in rows])
@@ -72,7 +70,6 @@ def streamed(predictor, shot):
 
 
 def assert_stream_equals_batch(predictor, table):
-
     for _, shot in table.groupby("shot"):
         batch, steps = predictor.predict(shot), streamed(predictor, shot)
         assert len(steps) >= 0.9 * len(batch)  # a row that skips ticks reports only the latest

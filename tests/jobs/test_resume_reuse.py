@@ -47,7 +47,8 @@ def test_changed_data_or_settings_are_fitted_anew(workspace):
 
 
 def test_changed_source_is_fitted_anew_but_an_unrelated_commit_is_not(workspace, tmp_path_factory):
-    train(*JOB)
+    job = ("dataset.shots=100", "model=threshold")  # whose process starts soonest
+    train(*job)
     checkout = tmp_path_factory.mktemp("checkout")
     environment = clone(checkout)
 
@@ -55,9 +56,12 @@ def test_changed_source_is_fitted_anew_but_an_unrelated_commit_is_not(workspace,
         with (checkout / name).open("a") as file:
             file.write("# Edited\n")
         commit(checkout)
-        done = run("train", *JOB, "tune.trials=0", env=environment)
+        done = run("train", *job, "tune.trials=0", env=environment)
         assert done.returncode == 0, done.stderr
         return states(), len(list(Path(".forewarn/studies").iterdir()))
 
     assert after_editing("README.md") == ([("FINISHED", 1)], 1)
-    assert after_editing("src/forewarn/models/rf.py") == ([("FINISHED", 1), ("FINISHED", 2)], 2)
+    assert after_editing("src/forewarn/models/threshold.py") == (
+        [("FINISHED", 1), ("FINISHED", 2)],
+        2,
+    )

@@ -61,9 +61,12 @@ def test_promotion_gives_ring_aliases(jobs):
     assert "False alarms: 0 a week, at most" in printed
 
 
+def logs_of(runs):
+    return pd.concat(pd.read_parquet(RING / "logs" / f"{it}.parquet") for it in runs.run)
+
+
 def reference_log():
-    runs = pd.read_csv(RING / "runs.csv")
-    return pd.read_parquet(RING / "logs" / f"{runs[runs.fault_time.isna()].run.iloc[0]}.parquet")
+    return logs_of(pd.read_csv(RING / "runs.csv").query("fault_time.isna()")[:1])
 
 
 def test_supply_names_a_magnet_that_starts_to_overheat(jobs):
@@ -100,10 +103,8 @@ def test_supply_takes_shared_water_and_a_silent_half_sector_for_no_fault(jobs):
 @pytest.mark.parametrize("kept", ["CurrentAI|Voltage", "CurrentAI|Temp", "S1A:Q1:"])
 def test_supply_makes_do_with_the_channels_that_there_are(kept, jobs):
     runs = pd.read_csv(RING / "runs.csv").query("fault_time.isna()")[:10]
-    logs = pd.concat(pd.read_parquet(RING / "logs" / f"{it}.parquet") for it in runs.run)
-    predictor = forewarn.fit(
-        logs.filter(regex=f"^time$|{kept}"), "supply", runs=runs, settings={"model.slowdown": 1}
-    )
+    logs = logs_of(runs).filter(regex=f"^time$|{kept}")
+    predictor = forewarn.fit(logs, "supply", runs=runs, settings={"model.slowdown": 1})
     log = reference_log()
     log.loc[120:, ["S1A:Q1:OutVoltageAI", "S1A:Q1:MagTempAI"]] += np.float32(2)
     result = predictor.predict(log)
@@ -167,7 +168,8 @@ def test_a_detector_takes_the_threshold_that_was_asked_for(goal, rule, jobs):
     settings = {"dataset.fault_margin": 8, "model.slowdown": 1}
     settings |= {f"alarm.{key}": value for key, value in goal.items()}
     options = {"dataset": "aps", "metric": "auroc_1min", "trials": 0, "settings": settings}
-    result = forewarn.fit(RING / "logs", "supply", runs=pd.read_csv(RING / "runs.csv"), **options)
+    runs = pd.read_csv(RING / "runs.csv")[:30]
+    result = forewarn.fit(logs_of(runs), "supply", runs=runs, **options)
     assert rule in result.about["operating_point"]["rule"]
     assert result.threshold < jobs["supply"].metrics["threshold"]
     caught = result.records["test"].caught(result.threshold, 0).sum()

@@ -20,7 +20,7 @@ RING = {"sectors": 1, "minutes": 4, "overrides": "dataset.fault_margin=8"}
 SMALL = {
     "trials": 0,
     "cmod_sim": {"shots": 100, "models": ["threshold"], "overrides": ""},
-    "d3d_sim": {"shots": 100, "models": ["km"], "overrides": ""},
+    "d3d_sim": {"shots": 100, "models": ["cph"], "overrides": ""},
     "aps_sim": RING | {"models": ["departure"]},
 }
 
@@ -67,16 +67,16 @@ def test_repro_fills_mlflow_then_reruns_only_what_changed(workspace):
 
     assert repro() == []
 
-    with Path("conf/model/km.yaml").open("a") as config:
-        config.write("trees: 30\n")
-    assert repro() == ["train_d3d_sim@km"]
-    assert [job.params["trees"] for job in jobs_of(client, "d3d_sim")] == ["30", "100"]
+    config = Path("conf/model/cph.yaml")
+    config.write_text(config.read_text().replace("penalty: 1.0e-3", "penalty: 0.5"))
+    assert repro() == ["train_d3d_sim@cph"]
+    assert [job.params["penalty"] for job in jobs_of(client, "d3d_sim")] == ["0.5", "0.001"]
 
 
 def test_an_old_version_of_the_data_gives_its_scores_again(
     workspace, empty_store, tmp_path_factory
 ):
-    job = ("dataset=cmod", "model=rf", "model.trees=20")
+    job = ("dataset=cmod", "model=cph")
     data, pointer = Path("data/cmod.parquet"), Path("data/cmod.parquet.dvc")
     for name in (".gitignore", ".dvc/config", ".dvc/.gitignore"):
         Path(name).parent.mkdir(exist_ok=True)

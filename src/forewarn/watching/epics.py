@@ -21,7 +21,7 @@ try:
     import caproto as caproto  # the server takes it from here
     from caproto.threading.client import Batch, Context, SharedBroadcaster
 except ImportError as error:
-    raise ForewarnError("EPICS needs caproto. Install it: pip install caproto") from error
+    raise ForewarnError("EPICS needs caproto. Install it: pip install 'caproto<2'") from error
 
 CONNECTING = 5.0  # s for which the first row waits, after the last channel that connected
 ANSWERING = 0.8  # of the time between rows, for which a row waits. A later answer serves the next.
