@@ -76,10 +76,8 @@ def in_long_runs(predictor, dataset):
     slices = read_slices(open_runs(dataset.path, dataset, None), chain.clocking)
     state = chain.state(slices)
     alarms = false_alarms(chain, slices, state, predictor.threshold)["false_alarms"]
-    return {
-        "false alarms in 24 h": alarms,
-        "highest risk then, over the threshold": float(state.max()) / predictor.threshold,
-    }
+    highest = chain.risk(slices, state).max() / predictor.threshold
+    return {"false alarms in 24 h": alarms, "highest risk then, over the threshold": highest}
 
 
 def thinned(dataset, cadence):

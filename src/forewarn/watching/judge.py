@@ -76,7 +76,7 @@ class Judge:
         time = self.memory.last_reading
         detail = "No reading at all." if math.isnan(time) else "No reading since this time."
         if self._clocking.averages:
-            detail += f" Rows slower than one each {self._limits.row_step:g} s do not count."
+            detail += f" This model needs a row every {self._limits.row_step:g} s."
         self._board.rise("silent", wall_time() if math.isnan(time) else time, None, detail=detail)
         self.risk = math.nan
 
