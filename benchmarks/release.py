@@ -90,6 +90,18 @@ def jobs(checkout):
     yield from json.loads(printed.stdout).items()
 
 
+def repro(checkout):
+    subprocess.run(["git", "clone", "--quiet", checkout, "."], check=True)
+    Path(".venv").symlink_to(sys.prefix)
+    os.environ["DVC_NO_ANALYTICS"] = "1"
+    models = ("rf", "km", "cph", "dcph", "dsm", "hazard")  # those that both releases have
+    stages = [f"train_cmod_sim@{it}" for it in models]
+    yield "dvc repro, six C-Mod models", measured(".venv/bin/dvc", "repro", *stages)[0]
+    scores = [json.loads(Path(f"metrics/cmod_sim/{it}.json").read_text()) for it in models]
+    for name in ("val/auroc_50ms", "test/auroc_50ms"):
+        yield f"their mean {name}", sum(it[name] for it in scores) / len(scores)
+
+
 def warm_fit():
     import forewarn
     from forewarn.simulate.tokamak import simulate_tokamak
@@ -104,11 +116,11 @@ def warm_fit():
 if __name__ == "__main__":
     parser = options(__doc__)
     parser.add_argument("other", type=Path, help="the other checkout")
-    parser.add_argument("--only", choices=("demo", "jobs"))
+    parser.add_argument("--only", choices=("demo", "jobs", "repro"))
     arguments = parser.parse_args()
     checkouts, rows = {"other": arguments.other.resolve(), "this": HERE}, {}
     with workspace(arguments.workspace):
-        for part in (it for it in (jobs, demo) if arguments.only in (None, it.__name__)):
+        for part in (it for it in (jobs, demo, repro) if arguments.only in (None, it.__name__)):
             for side, checkout in checkouts.items():
                 os.environ["PYTHONPATH"] = str(checkout / "src")
                 (folder := Path(f"{side}-{part.__name__}")).mkdir()
