@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from threading import Event
@@ -26,6 +26,10 @@ except ImportError as error:
 CONNECTING = 5.0  # s for which the first row waits, after the last channel that connected
 ANSWERING = 0.8  # of the time between rows, for which a row waits. A later answer serves the next.
 MOST_UNANSWERED = 3  # requests to one channel
+# Waking for each answer costs more than reading it, so after so many the next are left to gather.
+BURST = 200
+LONGEST_GATHERING = 0.02  # s
+GATHERING = 0.3  # of the time between rows, which all those pauses may take together
 
 
 class _Broadcaster(SharedBroadcaster):  # type: ignore[misc]
@@ -35,9 +39,24 @@ class _Broadcaster(SharedBroadcaster):  # type: ignore[misc]
             super().send(*commands)
 
 
+class _AtOnce:
+    """For caproto's pool of threads: handing an answer over takes longer than noting it."""
+
+    def submit(self, callback: Callable[..., None], *arguments: Any) -> None:
+        callback(*arguments)
+
+    def shutdown(self) -> None:
+        pass
+
+
 class Client(Context):  # type: ignore[misc]
     def __init__(self, **options: Any) -> None:
         super().__init__(_Broadcaster(), **options)
+
+    def get_circuit_manager(self, *arguments: Any) -> Any:
+        server = super().get_circuit_manager(*arguments)
+        server.user_callback_executor = _AtOnce()
+        return server
 
     def _process_search_results_loop(self) -> None:
         """So would a server that answers a search and is gone before it can be reached."""
@@ -60,6 +79,7 @@ class EpicsFeed:
         self._heard = time.monotonic()
         self._answers: list[tuple[int, float]] = []  # appended to by caproto's thread
         self._expected, self._complete = 0, Event()
+        self._pause = min(GATHERING * limits.row_step * BURST / len(pvs), LONGEST_GATHERING)
         self._callbacks = [partial(self._answer, place) for place in range(len(pvs))]
 
     def poll(self, now: float) -> Iterator[Delivery]:
@@ -113,6 +133,8 @@ class EpicsFeed:
         return answers
 
     def _answer(self, place: int, response: Any) -> None:
+        if len(self._answers) % BURST == BURST - 1:
+            time.sleep(self._pause)
         invalid = response.metadata.severity >= caproto.AlarmSeverity.INVALID_ALARM
         is_reading = response.status.success and len(response.data) and not invalid
         self._answers.append((place, response.data[0] if is_reading else math.nan))
