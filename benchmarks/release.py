@@ -1,6 +1,7 @@
 """This checkout against another, such as the last release, in turns and on simulated shots.
 
-Make the other with `git worktree add ../forewarn-0.1.0 bae30f8`. Both use this environment.
+Make the other with `git worktree add ../forewarn-0.1.0 bae30f8`. Both use this environment,
+so install what else the other needs: for 0.1.0, `pip install duckdb`.
 """
 
 import json
