@@ -48,7 +48,7 @@ class Inspection(dict[str, Any]):
         return summary.report_text(self)
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
+        return f'<pre style="font-family: monospace">{escape(repr(self))}</pre>'
 
 
 def inspect(
