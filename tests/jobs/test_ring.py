@@ -168,8 +168,7 @@ def test_a_detector_takes_the_threshold_that_was_asked_for(goal, rule, jobs):
     settings = {"dataset.fault_margin": 8, "model.slowdown": 1}
     settings |= {f"alarm.{key}": value for key, value in goal.items()}
     options = {"dataset": "aps", "metric": "auroc_1min", "trials": 0, "settings": settings}
-    runs = pd.read_csv(RING / "runs.csv")[:30]
-    result = forewarn.fit(logs_of(runs), "supply", runs=runs, **options)
+    result = forewarn.fit(RING / "logs", "supply", runs=pd.read_csv(RING / "runs.csv"), **options)
     assert rule in result.about["operating_point"]["rule"]
     assert result.threshold < jobs["supply"].metrics["threshold"]
     caught = result.records["test"].caught(result.threshold, 0).sum()
